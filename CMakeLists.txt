@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(Overlap VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Asynchronous progress for MPI, and benchmarks that measure overlap")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(OVERLAP_PROGRAMS "Build the benchmarks and tools, not only the libraries"
+       ${PROJECT_IS_TOP_LEVEL})
+set(OVERLAP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+endif()
+
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(placement)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING AND OVERLAP_PROGRAMS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)

@@ -1,0 +1,13 @@
+include("${CMAKE_CURRENT_LIST_DIR}/Mpi.cmake")
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.0)
+
+if(OVERLAP_PROGRAMS)
+  pkg_check_modules(numa REQUIRED IMPORTED_TARGET numa)
+  find_package(CLI11 REQUIRED)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+endif()

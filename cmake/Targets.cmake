@@ -1,0 +1,44 @@
+# Settings that every target shares. The build tree is laid out like an installed prefix
+# (bin, lib, include, share), so tests and scripts treat the two alike.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
+if(OVERLAP_SANITIZE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${OVERLAP_SANITIZE}>"
+                      "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-sanitize-recover=all>")
+  add_link_options("-fsanitize=${OVERLAP_SANITIZE}")
+endif()
+include_directories("${PROJECT_SOURCE_DIR}")
+add_compile_definitions(OVERLAP_VERSION="${PROJECT_VERSION}")
+
+# overlap_stage(SOURCE DESTINATION [EXECUTABLE]): puts a file at DESTINATION, relative to both the
+# build tree and the install prefix.
+function(overlap_stage source destination)
+  configure_file("${source}" "${PROJECT_BINARY_DIR}/${destination}" COPYONLY)
+  cmake_path(GET destination PARENT_PATH folder)
+  if("EXECUTABLE" IN_LIST ARGN)
+    install(PROGRAMS "${PROJECT_BINARY_DIR}/${destination}" DESTINATION "${folder}")
+  else()
+    install(FILES "${PROJECT_BINARY_DIR}/${destination}" DESTINATION "${folder}")
+  endif()
+endfunction()
+
+# overlap_program(NAME SOURCES ... LIBRARIES ...): an installed program.
+function(overlap_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  install(TARGETS ${name} RUNTIME DESTINATION bin)
+endfunction()

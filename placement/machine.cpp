@@ -1,0 +1,59 @@
+#include "placement/machine.hpp"
+
+#include <hwloc.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "placement/topology.hpp"
+
+namespace overlap::placement {
+
+CpuSet Machine::cpus() const {
+  CpuSet all;
+  for (const Core& core : cores) all.insert(core.cpus.begin(), core.cpus.end());
+  return all;
+}
+
+Machine Machine::restricted_to(const CpuSet& allowed) const {
+  Machine narrowed;
+  for (Core core : cores) {
+    std::erase_if(core.cpus, [&](int cpu) { return !allowed.contains(cpu); });
+    if (!core.cpus.empty()) narrowed.cores.push_back(std::move(core));
+  }
+  return narrowed;
+}
+
+Machine describe(hwloc_topology* topology) {
+  Machine machine;
+  hwloc_obj_t last_core = nullptr;
+  for (hwloc_obj_t pu = nullptr; (pu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, pu));) {
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, pu);
+    if (core == nullptr || core != last_core) {
+      hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_PACKAGE, pu);
+      machine.cores.push_back({.cpus = {},
+                               .numa = std::max(0, hwloc_bitmap_first(pu->nodeset)),
+                               .package = package ? static_cast<int>(package->logical_index) : 0});
+    }
+    machine.cores.back().cpus.insert(static_cast<int>(pu->os_index));
+    last_core = core;
+  }
+  return machine;
+}
+
+Machine this_machine() {
+  const Topology topology;
+  topology.load();
+  return describe(topology.get());
+}
+
+Machine synthetic_machine(const std::string& description) {
+  const Topology topology;
+  if (hwloc_topology_set_synthetic(topology.get(), description.c_str()) != 0) {
+    throw std::invalid_argument{"'" + description + "' is not a synthetic hwloc topology"};
+  }
+  topology.load();
+  return describe(topology.get());
+}
+
+}  // namespace overlap::placement

@@ -1,0 +1,36 @@
+# Labels: `mpi` tests depend on the MPI and run on each build; `unit` tests run on one.
+# `sanitize` tests also run in the ASan build. `gpu` tests need a real GPU.
+
+find_package(GTest)
+if(NOT GTest_FOUND)
+  message(WARNING "GoogleTest was not found, so the tests are not built "
+                  "(-DBUILD_TESTING=OFF silences this)")
+  return()
+endif()
+# The system's interpreter first: it owns the distribution's pytest and matplotlib.
+find_program(OVERLAP_TEST_PYTHON python3 HINTS /usr/bin)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/lib")
+# Test code is not timed, and compiles several times faster this way.
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-O0>")
+
+# overlap_gtest(NAME SOURCES ... LIBRARIES ...): a GoogleTest program that needs no launcher.
+function(overlap_gtest name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE GTest::gtest_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS "unit;sanitize" TIMEOUT 300)
+endfunction()
+
+# overlap_pytest(NAME FILES ... LABELS ...): pytest files, run against this build tree.
+function(overlap_pytest name)
+  cmake_parse_arguments(arg "" "" "FILES;LABELS" ${ARGN})
+  add_test(NAME ${name} COMMAND "${OVERLAP_TEST_PYTHON}" -B -m pytest -q ${arg_FILES}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200
+                       ENVIRONMENT "OVERLAP_TEST_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
+add_subdirectory(placement)

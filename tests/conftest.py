@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.build import Build
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build tree under test. ctest names it; by hand, set OVERLAP_TEST_BUILD."""
+    default = Path(__file__).parent.parent / "build" / "mpich"
+    return Build(Path(os.environ.get("OVERLAP_TEST_BUILD", default)).resolve())

@@ -1,0 +1,73 @@
+"""Runs a build's programs under its own MPI, always with a timeout."""
+
+import json
+import os
+import signal
+import subprocess
+
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    # Otherwise Open MPI waits two seconds after a rank's non-zero status.
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Both MPIs leak at exit.
+    "ASAN_OPTIONS": "detect_leaks=0",
+}
+
+
+def start(command, env=None, cwd=None):
+    """Starts a command in a process group of its own."""
+    return subprocess.Popen(
+        [str(word) for word in command],
+        env={**os.environ, **ENVIRONMENT, **{k: str(v) for k, v in (env or {}).items()}},
+        cwd=cwd, text=True, start_new_session=True,
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def finish(process, timeout=60, status=0):
+    """Waits for a started command and checks its status: a number, "failure" or None (any)."""
+    try:
+        out, err = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGTERM)  # A launcher passes this on to its ranks.
+        try:
+            out, err = process.communicate(timeout=5)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            out, err = "", ""
+        raise AssertionError(f"{process.args} ran over {timeout} s\n{out}\n{err}") from None
+    code = process.returncode
+    expected = code != 0 if status == "failure" else status in (None, code)
+    assert expected, f"{process.args} gave status {code}, not {status}\n{out}\n{err}"
+    return subprocess.CompletedProcess(process.args, code, out, err)
+
+
+def run(command, env=None, cwd=None, timeout=60, status=0):
+    return finish(start(command, env, cwd), timeout, status)
+
+
+class Build:
+    def __init__(self, root):
+        self.root = root
+        self.info = json.loads((root / "share/overlap/build.json").read_text())
+        self.family = self.info["mpi_family"]
+
+    def program(self, name):
+        """An installed program, or one of the tests' own."""
+        for folder in ("bin", "tests/bin"):
+            if (self.root / folder / name).exists():
+                return self.root / folder / name
+        raise FileNotFoundError(f"{name} is not built in {self.root}")
+
+    def launcher(self, ranks, link=False, bind=None):
+        """The words before the program. Two ranks or fewer get a core each by default."""
+        bind = bind or ("core" if ranks <= 2 else "none")
+        words = [self.info["mpiexec"], "--bind-to", bind, "-np", ranks]
+        return [self.program("overlap_link"), *words] if link else words
+
+    def mpirun(self, ranks, program, *args, link=False, bind=None, **options):
+        """Runs a program (a name in this build, or a path); options are those of run()."""
+        path = program if "/" in str(program) else self.program(program)
+        return run([*self.launcher(ranks, link, bind), path, *args], **options)
