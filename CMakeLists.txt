@@ -17,6 +17,9 @@ include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(placement)
+if(OVERLAP_PROGRAMS)
+  add_subdirectory(gpu)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING AND OVERLAP_PROGRAMS)
   enable_testing()

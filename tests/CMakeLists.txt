@@ -33,4 +33,5 @@ function(overlap_pytest name)
                        ENVIRONMENT "OVERLAP_TEST_BUILD=${PROJECT_BINARY_DIR}")
 endfunction()
 
+add_subdirectory(gpu)
 add_subdirectory(placement)

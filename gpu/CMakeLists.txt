@@ -1,0 +1,1 @@
+add_library(overlap_gpu STATIC pattern.cpp)
