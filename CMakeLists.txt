@@ -19,6 +19,7 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(placement)
 if(OVERLAP_PROGRAMS)
   add_subdirectory(gpu)
+  include(scripts/link.cmake)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING AND OVERLAP_PROGRAMS)
