@@ -1,2 +1,2 @@
-add_library(overlap_placement STATIC cpu_set.cpp machine.cpp)
+add_library(overlap_placement STATIC cpu_set.cpp local_rank.cpp machine.cpp)
 target_link_libraries(overlap_placement PUBLIC PkgConfig::hwloc)

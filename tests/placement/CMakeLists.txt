@@ -1,1 +1,1 @@
-overlap_gtest(placement_test SOURCES cpu_set_test.cpp LIBRARIES overlap_placement)
+overlap_gtest(placement_test SOURCES cpu_set_test.cpp local_rank_test.cpp LIBRARIES overlap_placement)

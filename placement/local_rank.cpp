@@ -1,0 +1,105 @@
+#include "placement/local_rank.hpp"
+
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <stdexcept>
+#include <string_view>
+
+namespace overlap::placement {
+namespace {
+
+[[noreturn]] void reject_variable(const char* name, std::string_view value, const char* expected) {
+  throw std::invalid_argument{std::string{name} + " is '" + std::string{value} + "', but " +
+                              expected + " was expected"};
+}
+
+// Takes a leading whole number off the text.
+std::optional<int> take_count(std::string_view& text) {
+  int value = -1;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || value < 0) return std::nullopt;
+  text.remove_prefix(stop - text.data());
+  return value;
+}
+
+bool take_text(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::optional<int> count_variable(const Environment& environment, const char* name) {
+  const char* value = environment(name);
+  if (value == nullptr) return std::nullopt;
+  std::string_view rest = value;
+  const std::optional<int> count = take_count(rest);
+  if (!count || !rest.empty()) reject_variable(name, value, "a whole number");
+  return count;
+}
+
+// Slurm lists every node's count, with runs compressed: "4(x2),3" is 4, 4 and 3.
+std::optional<int> slurm_count(const Environment& environment, const char* name) {
+  const char* value = environment(name);
+  std::optional<int> node = count_variable(environment, "SLURM_NODEID");
+  if (value == nullptr || !node) return std::nullopt;
+  std::string_view rest = value;
+  do {
+    const std::optional<int> count = take_count(rest);
+    std::optional<int> repeats = 1;
+    if (take_text(rest, "(x")) {
+      repeats = take_count(rest);
+      if (!take_text(rest, ")")) break;
+    }
+    if (!count || !repeats) break;
+    if (*node < *repeats) return count;
+    *node -= *repeats;
+  } while (take_text(rest, ","));
+  reject_variable(name, value, "a list such as 4(x2),3 that reaches SLURM_NODEID");
+}
+
+// Flux gives the job's size and its nodes, which settles the count only when they divide evenly.
+std::optional<int> flux_count(const Environment& environment, const char* name) {
+  const std::optional<int> size = count_variable(environment, name);
+  const int nodes = count_variable(environment, "FLUX_JOB_NNODES").value_or(0);
+  if (!size || nodes == 0 || *size % nodes != 0) return std::nullopt;
+  return *size / nodes;
+}
+
+struct LauncherVariables {
+  const char* launcher;
+  const char* rank;
+  const char* world_rank;
+  const char* count;
+  std::optional<int> (*read_count)(const Environment&, const char*) = count_variable;
+};
+
+// Innermost first: an mpirun inside a batch job inherits the scheduler's variables, which then
+// describe the script or the launcher's daemon and not the rank. Flux can run inside Slurm.
+constexpr std::array<LauncherVariables, 6> kLaunchers{{
+    {"Open MPI", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_RANK",
+     "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"MVAPICH", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
+    {"Hydra", "MPI_LOCALRANKID", "PMI_RANK", "MPI_LOCALNRANKS"},
+    {"PALS", "PALS_LOCAL_RANKID", "PALS_RANKID", "PALS_LOCAL_SIZE"},
+    {"Flux", "FLUX_TASK_LOCAL_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", flux_count},
+    {"Slurm", "SLURM_LOCALID", "SLURM_PROCID", "SLURM_STEP_TASKS_PER_NODE", slurm_count},
+}};
+
+}  // namespace
+
+const char* process_environment(const char* name) { return std::getenv(name); }
+
+std::optional<LocalRank> find_local_rank(const Environment& environment) {
+  for (const LauncherVariables& names : kLaunchers) {
+    if (const std::optional<int> rank = count_variable(environment, names.rank)) {
+      return LocalRank{.rank = *rank,
+                       .count = names.read_count(environment, names.count),
+                       .world_rank = count_variable(environment, names.world_rank),
+                       .launcher = names.launcher};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace overlap::placement

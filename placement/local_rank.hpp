@@ -1,0 +1,26 @@
+// A process's place in its job, from the launcher's variables, so it is known before MPI_Init.
+// Covers Open MPI, MPICH and other Hydra launchers, MVAPICH, Cray PALS, Flux and Slurm.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace overlap::placement {
+
+// Gives a variable's value, or null if it is not set.
+using Environment = std::function<const char*(const char* name)>;
+const char* process_environment(const char* name);
+
+struct LocalRank {
+  int rank = 0;                   // Among the job's ranks on this node.
+  std::optional<int> count;       // Of the job's ranks on this node, if the launcher says.
+  std::optional<int> world_rank;  // In the whole job, if the launcher says.
+  std::string launcher;           // Its name, for messages.
+};
+
+// Empty if no known launcher started this process. Throws std::invalid_argument, naming the
+// variable, for a value that makes no sense.
+std::optional<LocalRank> find_local_rank(const Environment& environment = process_environment);
+
+}  // namespace overlap::placement

@@ -1,0 +1,64 @@
+#include "placement/local_rank.hpp"
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+namespace overlap::placement {
+namespace {
+
+// The rank, count and world rank that these variables give, with -1 for unknown.
+std::vector<int> place_from(const std::map<std::string, std::string>& variables) {
+  const auto found = find_local_rank([&](const char* name) {
+    return variables.contains(name) ? variables.at(name).c_str() : nullptr;
+  });
+  if (!found) return {};
+  return {found->rank, found->count.value_or(-1), found->world_rank.value_or(-1)};
+}
+
+TEST(LocalRank, ReadsEachLauncher) {
+  for (const auto& [rank, count, world] : std::vector<std::array<std::string, 3>>{
+           {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_RANK"},
+           {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_RANK"},
+           {"MPI_LOCALRANKID", "MPI_LOCALNRANKS", "PMI_RANK"},
+           {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_RANKID"}}) {
+    EXPECT_EQ(place_from({{rank, "1"}, {count, "4"}, {world, "9"}}), (std::vector{1, 4, 9}));
+  }
+  EXPECT_TRUE(place_from({}).empty());
+}
+
+TEST(LocalRank, FluxHasACountOnlyWhenNodesAreEven) {
+  const auto count = [](const char* size) {
+    return place_from(
+        {{"FLUX_TASK_LOCAL_ID", "1"}, {"FLUX_JOB_SIZE", size}, {"FLUX_JOB_NNODES", "2"}})[1];
+  };
+  EXPECT_EQ(count("8"), 4);
+  EXPECT_EQ(count("7"), -1);
+}
+
+TEST(LocalRank, ExpandsSlurmsList) {
+  const auto count = [](const char* list, const char* node) {
+    return place_from(
+        {{"SLURM_LOCALID", "0"}, {"SLURM_STEP_TASKS_PER_NODE", list}, {"SLURM_NODEID", node}})[1];
+  };
+  EXPECT_EQ(count("4(x2),3,2(x5)", "1"), 4);
+  EXPECT_EQ(count("4(x2),3,2(x5)", "2"), 3);
+  EXPECT_EQ(count("4(x2),3,2(x5)", "7"), 2);
+  for (const char* list : {"4(x2)", "4(x", "", "a,b,c", "4(x3"}) {
+    EXPECT_THROW(count(list, "2"), std::invalid_argument) << list;
+  }
+}
+
+TEST(LocalRank, AnMpirunInsideABatchJobWins) {
+  EXPECT_EQ(place_from({{"SLURM_LOCALID", "0"}, {"SLURM_PROCID", "0"}, {"MPI_LOCALRANKID", "3"}}),
+            (std::vector{3, -1, -1}));
+}
+
+TEST(LocalRank, RejectsWhatIsNotANumber) {
+  for (const char* value : {"", "-1", "2x", "99999999999"}) {
+    EXPECT_THROW(place_from({{"MPI_LOCALRANKID", value}}), std::invalid_argument) << value;
+  }
+}
+
+}  // namespace
+}  // namespace overlap::placement
