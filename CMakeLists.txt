@@ -20,6 +20,7 @@ add_subdirectory(placement)
 if(OVERLAP_PROGRAMS)
   add_subdirectory(gpu)
   include(scripts/link.cmake)
+  add_subdirectory(scripts)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING AND OVERLAP_PROGRAMS)

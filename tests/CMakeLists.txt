@@ -35,3 +35,4 @@ endfunction()
 
 add_subdirectory(gpu)
 add_subdirectory(placement)
+add_subdirectory(scripts)

@@ -1,0 +1,7 @@
+overlap_stage(overlap bin/overlap EXECUTABLE)
+
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+     overlap_tools/*.py)
+foreach(module IN LISTS modules)
+  overlap_stage("${module}" "share/overlap/python/${module}")
+endforeach()

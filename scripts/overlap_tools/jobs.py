@@ -1,0 +1,141 @@
+"""Runs one job with a timeout and a log, and leaves none of its processes behind.
+
+Launchers move their ranks into new process groups and sessions, so killing a group is not enough.
+While a job runs, this process adopts its orphans; every descendant is then found through /proc.
+One job runs at a time.
+"""
+
+import ctypes
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+# Long enough for a launcher to end its ranks on other nodes, which only it can reach.
+_GRACE_S = 3.0
+# A process in uninterruptible sleep outlives SIGKILL; stop waiting for it after this long.
+_KILL_WAIT_S = 10.0
+_TICK_S = 0.5
+
+_prctl = ctypes.CDLL(None).prctl
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int  # Negative for a signal; 127 if the command could not start.
+    timed_out: bool
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and not self.timed_out
+
+    def describe(self) -> str:
+        if self.timed_out:
+            return f"timed out after {self.seconds:.3g} s"
+        if self.status < 0:
+            return f"was killed by signal {-self.status} ({signal.strsignal(-self.status)})"
+        return f"exited with status {self.status}"
+
+
+def _descendants(spared: set[int]) -> set[int]:
+    """This process's descendants, without the trees under `spared`."""
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError):
+            parent = int(Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(name))
+    found = [os.getpid()]
+    for pid in found:
+        found += [child for child in children.get(pid, []) if child not in spared]
+    return set(found[1:])
+
+
+def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
+    # A second Ctrl-C must not cut the clean-up short.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_S)
+        deadline = time.monotonic() + _KILL_WAIT_S
+        while (left := _descendants(spared)) and time.monotonic() < deadline:
+            for pid in left:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.01)
+            process.poll()
+            for pid in left - {process.pid}:
+                with suppress(ChildProcessError):
+                    os.waitpid(pid, os.WNOHANG)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _wait(process: "subprocess.Popen[bytes]", deadline: float,
+          tick: Callable[[], None] | None) -> bool:
+    """Whether the process ended in time. Popen.wait would poll, and be up to 50 ms late."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        ended.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    while not ended.wait(min(deadline - time.monotonic(), _TICK_S)):
+        if time.monotonic() >= deadline:
+            return False
+        if tick:
+            tick()
+    return True
+
+
+def run_job(command: Sequence[str | Path], *, log: Path, timeout_s: float,
+            env: Mapping[str, str] | None = None, cwd: Path | None = None,
+            stdin: Path | None = None, stdout: Path | None = None,
+            tick: Callable[[], None] | None = None) -> Outcome:
+    """Runs a command, with no shell and with `env` added to the environment.
+
+    Its standard error goes to `log`, and so does its standard output unless `stdout` names a
+    file. `tick` is called about twice a second.
+    """
+    spared = _descendants(set())
+    with ExitStack() as stack:
+        errors = stack.enter_context(log.open("wb"))
+        output = stack.enter_context(stdout.open("wb")) if stdout else errors
+        source = stack.enter_context(open(stdin or os.devnull, "rb"))
+        _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        stack.callback(_prctl, _PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+        start = time.monotonic()
+        try:
+            process = subprocess.Popen(
+                command, stdin=source, stdout=output, stderr=errors, cwd=cwd,
+                env={**os.environ, **(env or {})}, start_new_session=True,
+                # The job ends even if this process is killed outright.
+                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0))
+        except OSError as error:
+            errors.write(os.fsencode(f"cannot start {command[0]}: {error.strerror}\n"))
+            return Outcome(127, False, 0.0)
+        try:
+            in_time = _wait(process, start + timeout_s, tick)
+            seconds = time.monotonic() - start
+        finally:
+            _end(process, spared)
+    status = -signal.SIGKILL if process.returncode is None else process.returncode
+    return Outcome(status, not in_time, seconds)
+
+
+def log_tail(log: Path, lines: int = 10) -> str:
+    """The end of a log, for an error message."""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - 8192))
+        return "\n".join(file.read().decode(errors="replace").strip().splitlines()[-lines:])

@@ -1,0 +1,1 @@
+overlap_pytest(tools_entry FILES test_entry.py test_jobs.py LABELS unit)

@@ -1,0 +1,26 @@
+import os
+import sys
+
+from support.build import run
+
+
+def test_version_is_the_builds(build):
+    assert run([build.program("overlap"), "--version"]).stdout == (
+        f"overlap {build.info['version']}\n")
+
+
+def test_bad_usage_is_status_2_without_a_traceback(build):
+    env = {"OVERLAP_PYTHON": sys.executable}
+    assert "usage: overlap" in run([build.program("overlap")], env, status=2).stderr
+    error = run([build.program("overlap"), "plto"], env, status=2).stderr
+    assert "unknown command 'plto'" in error and "Traceback" not in error
+
+
+def test_a_python_without_matplotlib_is_passed_over(build, tmp_path):
+    first = tmp_path / "python3"
+    first.write_text('#!/bin/sh\ncase "$*" in *find_spec*) echo bare;; *) exit 9;; esac\n')
+    first.chmod(0o755)
+    link = tmp_path / "a link"
+    link.symlink_to(build.program("overlap"))
+    path = f"{tmp_path}:{os.path.dirname(sys.executable)}:/usr/bin:/bin"
+    assert "commands" in run([link, "--help"], {"PATH": path}).stdout
