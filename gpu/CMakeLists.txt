@@ -1,1 +1,4 @@
-add_library(overlap_gpu STATIC pattern.cpp)
+add_library(overlap_gpu STATIC collectives.cpp pattern.cpp pipeline.cpp runtime.cpp work.cpp)
+target_link_libraries(overlap_gpu PRIVATE ${CMAKE_DL_LIBS})
+
+add_subdirectory(backend)
