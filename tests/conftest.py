@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.build import Build
+from support.slurm import slurm  # noqa: F401
 
 
 @pytest.fixture(scope="session")
