@@ -1,1 +1,2 @@
 overlap_gtest(placement_test SOURCES cpu_set_test.cpp local_rank_test.cpp LIBRARIES overlap_placement)
+add_subdirectory(bind)

@@ -1,0 +1,18 @@
+// The CPUs that a job was confined to by affinity (taskset, or Slurm without cgroups).
+#pragma once
+
+#include <sys/types.h>
+
+#include "placement/cpu_set.hpp"
+#include "placement/local_rank.hpp"
+
+namespace overlap::placement {
+
+// The nearest ancestor that is not part of this rank, as a wrapper script would be.
+pid_t launcher_process(const LocalRank& local);
+
+// A rank's own mask says nothing of the job, since launchers bind each rank apart. So this is
+// the launcher's mask, or all of the masks that Slurm dealt out: the same on every local rank.
+CpuSet job_cpus(const std::optional<LocalRank>& local, const Environment& environment);
+
+}  // namespace overlap::placement

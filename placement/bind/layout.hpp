@@ -1,0 +1,29 @@
+// Lays ranks out along one row of cores, such as a NUMA node's.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "placement/bind/request.hpp"
+#include "placement/machine.hpp"
+
+namespace overlap::placement {
+
+struct RankCpus {
+  std::vector<CpuSet> places;  // One for each thread.
+  std::optional<int> progress_cpu;
+  std::set<int> memory;  // The NUMA nodes of its cores.
+
+  [[nodiscard]] CpuSet cpus() const;
+};
+
+// Empty if that many ranks do not fit. With request.oversubscribe they wrap around the row.
+// request.progress is not kAuto.
+std::optional<std::vector<RankCpus>> lay_out(const std::vector<Core>& row, int ranks,
+                                             const Request& request);
+
+// The most ranks that lay_out accepts, up to request.ranks.
+int row_capacity(const std::vector<Core>& row, const Request& request);
+
+}  // namespace overlap::placement

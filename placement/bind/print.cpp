@@ -1,0 +1,80 @@
+#include "placement/bind/print.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "placement/bind/launch.hpp"
+#include "placement/bind/visible_gpus.hpp"
+
+namespace overlap::placement {
+namespace {
+
+std::string list_or_dash(const CpuSet& set) { return set.empty() ? "-" : format_cpu_list(set); }
+
+std::string json_list(const CpuSet& set) { return fmt::format("[{}]", fmt::join(set, ", ")); }
+
+CpuSet progress_cpus_of(const RankPlan& rank) {
+  return rank.progress_cpu ? CpuSet{*rank.progress_cpu} : CpuSet{};
+}
+
+}  // namespace
+
+std::string plan_as_table(const std::vector<RankPlan>& plan) {
+  using Line = std::array<std::string, 5>;
+  std::vector<Line> lines{{"rank", "cpus", "progress", "numa", "gpu"}};
+  for (const RankPlan& rank : plan) {
+    lines.push_back({std::to_string(lines.size() - 1), format_cpu_list(rank.cpus()),
+                     list_or_dash(progress_cpus_of(rank)), format_cpu_list(rank.memory),
+                     rank.gpu ? rank.gpu->name : "-"});
+  }
+  std::array<std::size_t, std::tuple_size_v<Line> - 1> widths{};
+  for (const Line& line : lines) {
+    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
+  }
+  std::string text;
+  for (const Line& line : lines) {
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      text += fmt::format("{:{}}  ", line[i], widths[i]);
+    }
+    text += line.back() + '\n';
+  }
+  return text;
+}
+
+std::string plan_as_json(const std::vector<RankPlan>& plan) {
+  std::vector<std::string> objects;
+  objects.reserve(plan.size());
+  for (const RankPlan& rank : plan) {
+    objects.push_back(
+        fmt::format(R"(  {{"rank": {}, "cpus": {}, "progress_cpus": {}, "numa": {}, "gpu": {}}})",
+                    objects.size(), json_list(rank.cpus()), json_list(progress_cpus_of(rank)),
+                    rank.numa(), rank.gpu ? std::to_string(rank.gpu->index) : "null"));
+  }
+  return fmt::format("[\n{}\n]\n", fmt::join(objects, ",\n"));
+}
+
+std::string read_back_report(const LocalRank& local, Vendor vendor, bool json) {
+  const char* progress = std::getenv("PROGRESS_CPUS");
+  const CpuSet progress_cpus = progress ? parse_cpu_list(progress) : CpuSet{};
+  const char* gpus =
+      vendor == Vendor::kUnknown ? nullptr : std::getenv(visibility_variable(vendor));
+  const int rank = local.world_rank.value_or(local.rank);
+  if (json) {
+    return fmt::format(R"({{"host": "{}", "rank": {}, "local_rank": {}, "cpus": {}, )"
+                       R"("progress_cpus": {}, "memory": {}, "visible_gpus": {}}})"
+                       "\n",
+                       host_name(), rank, local.rank, json_list(thread_affinity()),
+                       json_list(progress_cpus), json_list(bound_memory()),
+                       gpus ? fmt::format("\"{}\"", gpus) : "null");
+  }
+  return fmt::format("{} rank {} local {}: cpus {} progress {} memory {} gpus {}\n", host_name(),
+                     rank, local.rank, format_cpu_list(thread_affinity()),
+                     list_or_dash(progress_cpus), list_or_dash(bound_memory()),
+                     gpus && *gpus ? gpus : "-");
+}
+
+}  // namespace overlap::placement

@@ -1,0 +1,123 @@
+"""overlap_bind on its own, with no launcher."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.build import run
+
+FOUR_NODES = ["--topology", "numa:4 core:8 pu:1", "--gpu-numa", "2,3,0,1"]
+SHOW = [sys.executable, "-c", "import json, os, sys; print(json.dumps("
+        "[sys.argv[1:], dict(os.environ), sorted(os.sched_getaffinity(0))]))"]
+
+
+@pytest.fixture
+def bind(build, monkeypatch):
+    for name in list(os.environ):
+        if name.endswith("_VISIBLE_DEVICES") or name.startswith(("OMP_", "SLURM_")):
+            monkeypatch.delenv(name)
+    return lambda *words, **options: run([build.program("overlap_bind"), *words], **options)
+
+
+def plan(bind, *words, env=None):
+    return json.loads(bind("--plan", "--format", "json", *words, env=env).stdout)
+
+
+def test_plan_as_json_and_as_a_table(bind):
+    assert plan(bind, "--ranks", 4, "--threads", 2, *FOUR_NODES)[0] == {
+        "rank": 0, "cpus": [16, 17], "progress_cpus": [18], "numa": 2, "gpu": 0}
+    assert plan(bind, "--ranks", 1, "--topology", "core:1 pu:1") == [
+        {"rank": 0, "cpus": [0], "progress_cpus": [], "numa": 0, "gpu": None}]
+    assert bind("--plan", "--ranks", 2, *FOUR_NODES).stdout == (
+        "rank  cpus  progress  numa  gpu\n"
+        "0     16    17        2     0\n"
+        "1     24    25        3     1\n")
+
+
+def test_a_gpu_on_a_node_with_no_cpus_takes_the_nearest(bind):
+    topology = ["--ranks", 2, "--topology", Path(__file__).with_name("memory_only_node.xml")]
+    assert [(r["gpu"], r["numa"]) for r in plan(bind, *topology)] == [(0, 0), (1, 1)]
+    assert "no CPU in NUMA node 2" in bind("--plan", *topology).stderr
+    assert [r["numa"] for r in plan(bind, *topology, "--gpu-numa", "2,0")] == [1, 0]
+
+
+@pytest.mark.parametrize("variable, flag", [
+    ("NUM_GPUS", "--num-gpus"), ("GPU_START", "--gpu-start"), ("GPU_STRIDE", "--gpu-stride"),
+    ("RANK_STRIDE", "--rank-stride"), ("OMP_STRIDE", "--omp-stride"), ("CPU_SHIFT", "--cpu-shift"),
+    ("CPU_FOR_OS", "--cpu-for-os"), ("OMP_NUM_THREADS", "--threads")])
+def test_variables_equal_flags_and_flags_win(bind, variable, flag):
+    job = ["--ranks", 8, "--topology", "numa:4 core:64 pu:1", "--gpu-numa", "2,3,0,1"]
+    base = {"OMP_NUM_THREADS": 4} if variable == "OMP_STRIDE" else {}
+    by_variable = plan(bind, *job, env={**base, variable: 3})
+    assert by_variable == plan(bind, *job, flag, 3, env={**base, variable: 1})
+    assert by_variable != plan(bind, *job, env=base)
+    assert variable in bind("--plan", *job, env={variable: "3x"}, status=2).stderr
+
+
+def test_picks_inside_an_inherited_gpu_list(bind):
+    def gpus(listed):
+        return [(r["gpu"], r["numa"]) for r in plan(
+            bind, "--ranks", 2, *FOUR_NODES, env={"CUDA_VISIBLE_DEVICES": listed})]
+    assert gpus("3,1") == [(3, 1), (1, 3)]
+    assert gpus("") == [(None, 0), (None, 1)]
+
+
+def test_arguments_arrive_unchanged(bind, tmp_path):
+    words = ["a b", "'q'", '"d"', "$HOME", "$(touch x)", "", "*", "--plan", "--", "-h", "a\nb"]
+    assert json.loads(bind(*SHOW, *words, cwd=tmp_path).stdout)[0] == words
+    assert not list(tmp_path.iterdir())
+    bind("--", "sh", "-c", "exit 7", status=7)
+
+
+def test_the_program_gets_what_the_report_says(bind):
+    done = bind("--report", "--format", "json", "--gpu-vendor", "amd", "--gpu-numa", "0,0",
+                "--progress", "none", *SHOW, env={"HIP_VISIBLE_DEVICES": 1, "PROGRESS_CPUS": 0})
+    _, env, cpus = json.loads(done.stdout)
+    report = json.loads(done.stderr)
+    assert (report["cpus"], report["visible_gpus"]) == (cpus, "1")
+    assert env["OMP_PLACES"] == "{" + ",".join(map(str, cpus)) + "}"
+    assert env["ROCR_VISIBLE_DEVICES"] == "1"
+    assert not {"HIP_VISIBLE_DEVICES", "PROGRESS_CPUS", "HWLOC_PLUGINS_PATH"} & set(env)
+
+
+@pytest.mark.parametrize("profiler, tool, output", [
+    ("perf", "perf", "{}/perf.rank5.data"), ("nsys", "nsys", "{}/nsys.rank5"),
+    ("rocprof", "rocprofv3", "rocprof.rank5"), ("rocprof", "rocprof", "{}/rocprof.rank5.csv")])
+def test_each_rank_names_its_own_profile(bind, tmp_path, profiler, tool, output):
+    (tmp_path / tool).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tmp_path / tool).chmod(0o755)
+    folder = tmp_path / "new folder"
+    env = {"PATH": tmp_path, "MPI_LOCALRANKID": 0, "MPI_LOCALNRANKS": 1, "PMI_RANK": 5}
+    words = bind("--profile", profiler, "--profile-dir", folder, "solver", "a b",
+                 env=env).stdout.splitlines()
+    assert words[words.index("-o") + 1] == output.format(folder) and folder.is_dir()
+    assert words[-2:] == ["solver", "a b"]
+
+
+@pytest.mark.parametrize("words, status, message", [
+    ([], 2, "no program"),
+    (["--frobnicate", "true"], 2, "unknown option '--frobnicate'"),
+    (["--threads"], 2, "--threads needs a value"),
+    (["--threads", 0, "true"], 2, "--threads is '0'"),
+    (["--progress", "yes", "true"], 2, "one of auto, core, smt, none"),
+    (["--gpu-numa", "0,,1", "true"], 2, "--gpu-numa is '0,,1'"),
+    (["--gpu-numa", "999", "true"], 2, "NUMA node 999"),
+    (["--cpus", "8000", "true"], 2, "this job may use only"),
+    (["--ranks", 2, "true"], 2, "no known launcher"),
+    (["--topology", "core:2 pu:1", "true"], 2, "needs --plan"),
+    (["--plan", "--topology", "missing.xml"], 2, "neither a file nor"),
+    (["--plan", "--topology", __file__], 2, "--topology"),
+    (["--plan", *FOUR_NODES, "--gpu-start", 4], 2, "this job sees 4"),
+    (["--plan", *FOUR_NODES, "--ranks", 9, "--threads", 3], 1, "at most 8 rank(s) would fit"),
+    (["no-such-program"], 2, "cannot run 'no-such-program'")])
+def test_bad_input_gets_one_message(bind, words, status, message):
+    done = bind(*words, status=status)
+    assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_help_and_version(bind, build):
+    assert "--keep-gpus-visible" in bind("--help").stdout
+    assert bind("--version").stdout == f"overlap_bind {build.info['version']}\n"

@@ -1,0 +1,54 @@
+"""overlap_bind under real launchers."""
+
+import json
+import os
+
+import pytest
+
+from support.build import run
+
+CPUS = sorted(os.sched_getaffinity(0))
+REPORT = ["--report", "--format", "json"]
+
+pytestmark = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+
+
+def reports(done):
+    return sorted(map(json.loads, done.stdout.splitlines()), key=lambda report: report["rank"])
+
+
+def expect_apart(first, second):
+    assert (first["local_rank"], second["local_rank"]) == (0, 1)
+    assert first["cpus"] and second["cpus"] and not set(first["cpus"]) & set(second["cpus"])
+
+
+@pytest.mark.parametrize("bind", ["core", "none"])
+def test_ranks_get_separate_cores_and_gpus(build, bind):
+    first, second = reports(build.mpirun(
+        2, "overlap_bind", *REPORT, "--gpu-vendor", "nvidia", "--gpu-numa", "0,0", bind=bind))
+    expect_apart(first, second)
+    assert (first["visible_gpus"], second["visible_gpus"]) == ("0", "1")
+
+
+def test_a_rank_widens_past_the_launchers_binding_through_a_wrapper(build):
+    wrapper = ["/bin/sh", "-c", '"$@"; exit', "sh", build.program("overlap_bind")]
+    (only,) = reports(build.mpirun(1, *wrapper, *REPORT, "--threads", 2))
+    assert len(only["cpus"]) >= 2
+
+
+def test_a_confined_job_is_refused_once_or_shares_when_asked(build, tmp_path):
+    job = ["taskset", "-c", CPUS[-1], *build.launcher(2, bind="none"),
+           build.program("overlap_bind")]
+    refused = run([*job, "touch", tmp_path / "ran"], status="failure")
+    assert refused.stderr.count("at most 1 rank(s) would fit") == 1
+    assert not (tmp_path / "ran").exists()
+    assert [r["cpus"] for r in reports(run([*job, "--oversubscribe", *REPORT]))] == [CPUS[-1:]] * 2
+
+
+def test_each_host_is_planned_on_its_own(build):
+    found = reports(run([build.program("overlap_link"), "--nodes", 2,
+                         *build.launcher(4), build.program("overlap_bind"), *REPORT,
+                         "--oversubscribe"]))
+    assert [(r["host"], r["local_rank"]) for r in found] == [
+        ("node0", 0), ("node1", 0), ("node0", 1), ("node1", 1)]
+    assert not set(found[0]["cpus"] + found[2]["cpus"]) & set(found[1]["cpus"] + found[3]["cpus"])
