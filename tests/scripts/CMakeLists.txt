@@ -1,1 +1,2 @@
 overlap_pytest(tools_entry FILES test_entry.py test_jobs.py LABELS unit)
+add_subdirectory(link)
