@@ -17,6 +17,7 @@ from .installation import version
 
 # Name: module, and its line in --help.
 COMMANDS: dict[str, tuple[str, str]] = {
+    "tune": ("tune.command", "show, fix or restore the CPU and GPU clocks"),
 }
 
 

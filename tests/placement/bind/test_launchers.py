@@ -52,3 +52,16 @@ def test_each_host_is_planned_on_its_own(build):
     assert [(r["host"], r["local_rank"]) for r in found] == [
         ("node0", 0), ("node1", 0), ("node0", 1), ("node1", 1)]
     assert not set(found[0]["cpus"] + found[2]["cpus"]) & set(found[1]["cpus"] + found[3]["cpus"])
+
+
+def test_under_srun(build, slurm):
+    bind = [build.program("overlap_bind"), *REPORT]
+    expect_apart(*reports(slurm.run(["srun", "-n", 2, *bind])))
+    (wide,) = reports(slurm.run(["srun", "-n", 1, "-c", 2, *bind]))
+    assert len({*wide["cpus"], *wide["progress_cpus"]}) >= 2
+
+
+def test_a_slurm_step_is_not_left_even_without_cgroups(build, slurm):
+    refused = slurm.run(["srun", "-n", 1, "--cpu-bind=cores", build.program("overlap_bind"),
+                         "--threads", 2, "true"], status=1)
+    assert "do not fit in this job's 1 core(s)" in refused.stderr

@@ -1,0 +1,1 @@
+"""`overlap tune`: fixes CPU and GPU clocks, and puts them back."""

@@ -1,0 +1,1 @@
+overlap_pytest(tune FILES test_tune.py LABELS unit)
