@@ -6,6 +6,7 @@ without matplotlib can still run a sweep.
 """
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -18,6 +19,11 @@ from .installation import version
 # Name: module, and its line in --help.
 COMMANDS: dict[str, tuple[str, str]] = {
     "tune": ("tune.command", "show, fix or restore the CPU and GPU clocks"),
+    "try": ("trial", "see whether progress speeds up your own program"),
+    "sweep": ("sweep.command", "run a campaign of benchmarks, here or through Slurm"),
+    "plot": ("paper.plot", "draw figures and tables for a paper"),
+    "report": ("paper.report", "write one HTML page about a run or a sweep"),
+    "compare": ("compare", "compare two result sets, and catch regressions"),
 }
 
 
@@ -55,6 +61,8 @@ def main(words: list[str]) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # nohup must keep working.
             signal.signal(number, _interrupt)
+    # Results are many small tuples with no cycles; frequent collections would double the time.
+    gc.set_threshold(200_000, 20, 100)
     try:
         status = _dispatch(words)
         sys.stdout.flush()

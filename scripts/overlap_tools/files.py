@@ -1,0 +1,96 @@
+"""Reads the text files that users hand in, and writes files whole or not at all."""
+
+import codecs
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from .errors import UsageError
+
+MIB = 1 << 20
+FORMAT_VERSION = 1
+_MAX_JSON_BYTES = 64 * MIB
+
+_MARKS = [(codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
+          (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
+          (codecs.BOM_UTF8, "utf-8")]
+_NOT_TEXT = {b"PK\x03\x04": "a spreadsheet or a zip archive; save it as CSV",
+             b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
+             b"\x1f\x8b": "compressed; unpack it first"}
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding)
+    if data[:4].count(0) == 2:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252")
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """A file's text, whichever encoding and line ends it was saved with."""
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit_bytes
+            data = b"" if too_large else file.read(limit_bytes + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if too_large or len(data) > limit_bytes:
+        raise UsageError(f"{path} is larger than the limit of {limit_bytes // MIB} MiB")
+    for start, what in _NOT_TEXT.items():
+        if data.startswith(start):
+            raise UsageError(f"{path} is {what}")
+    try:
+        text = _decode(data)
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise UsageError(f"{path} is not text, or is damaged or truncated")
+    if not text or text.isspace():
+        raise UsageError(f"{path} is empty")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def check_version(path: Path, version: object) -> None:
+    if isinstance(version, bool) or not isinstance(version, (int, float)) or not version >= 1:
+        raise UsageError(f"{path} has no valid format_version (found {version!r})")
+    if version > FORMAT_VERSION:
+        raise UsageError(f"{path} has format_version {version}, but this release reads up to "
+                         f"{FORMAT_VERSION}; use a newer Overlap")
+
+
+def parse_json(path: Path, text: str) -> dict[str, Any]:
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is truncated or is not JSON: {error}") from None
+    if not isinstance(content, dict):
+        raise UsageError(f"{path} does not hold a JSON object")
+    return content
+
+
+def read_versioned_json(path: Path) -> dict[str, Any]:
+    content = parse_json(path, read_text(path, _MAX_JSON_BYTES))
+    check_version(path, content.get("format_version"))
+    return content
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces a file in one step, so that an interruption leaves the old one."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_versioned_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1) + "\n")

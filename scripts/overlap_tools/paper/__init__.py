@@ -1,0 +1,1 @@
+"""Turns cells into figures, tables and a report."""

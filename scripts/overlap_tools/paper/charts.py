@@ -1,0 +1,154 @@
+"""Decides which figures a set of cells gives, and which cells each shows. It draws nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from .. import wording
+from ..results.model import Case, Cell, all_but, distinct, group, is_passive, order
+
+# More lines than this cannot be told apart in grey; they go on to a further figure.
+MAX_SERIES = 6
+SIDE_BY_SIDE = ("dataset", "environment", "mode")
+_VARIANTS = (*SIDE_BY_SIDE, "build", "memory", "library", "transfer")
+
+
+def is_sweep(cell: Cell) -> bool:
+    """Whether the cell times compute and communication together."""
+    return cell.case.compute_pct is not None and cell.metric == "total_us"
+
+
+def _is_plain(cell: Cell) -> bool:
+    return not (is_passive(cell.case) or cell.case.source)
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    heading: str
+    wants: Callable[[Cell], object]
+    along: tuple[str, ...]  # The columns that vary along a series,
+    across: tuple[str, ...]  # and between the series of one figure.
+    sweeps: bool = False  # It shows cells of overlap sweeps, and needs two points on each axis.
+
+
+KINDS = (
+    Kind("time", "Total time against compute", lambda cell: cell.values.compute_us is not None,
+         ("compute_pct",), SIDE_BY_SIDE, sweeps=True),
+    Kind("passive", "Latency to a computing target",
+         lambda cell: is_passive(cell.case) and cell.values.latency_us and cell.values.slowdown,
+         (), SIDE_BY_SIDE),
+    Kind("heat", "Overlap by size and compute", lambda cell: cell.values.overlap_pct is not None,
+         ("size_bytes", "compute_pct"), ("dataset", "mode"), sweeps=True),
+    Kind("overlap", "Overlap against size",
+         lambda cell: cell.case.compute_pct == 100 and cell.values.overlap_pct is not None,
+         ("size_bytes",), SIDE_BY_SIDE, sweeps=True),
+    Kind("latency", "Latency against size",
+         lambda cell: _is_plain(cell) and cell.metric == "latency_us", ("size_bytes",), _VARIANTS),
+    Kind("bandwidth", "Bandwidth against size",
+         lambda cell: _is_plain(cell) and cell.metric == "bandwidth_mbps",
+         ("size_bytes",), _VARIANTS),
+    Kind("bus-bandwidth", "Bus bandwidth against size",
+         lambda cell: _is_plain(cell) and cell.values.bus_bandwidth_mbps,
+         ("size_bytes",), _VARIANTS),
+    Kind("matrix", "Copy bandwidth", lambda cell: cell.case.source and cell.values.bandwidth_mbps,
+         ("source", "destination"), ("dataset", "mode")),
+)
+
+
+@dataclass
+class Series:
+    label: str
+    cells: list[Cell]
+
+
+@dataclass
+class Chart:
+    kind: Kind
+    title: str
+    series: list[Series]
+    name: str = ""  # Of its files.
+
+
+def facets(cells: list[Cell], columns: list[str]) -> list[tuple[Case, list[Cell]]]:
+    """Cells that agree in these columns, in order.
+
+    Imported results leave columns such as `window` empty. They join each group of the other
+    inputs that they do not contradict.
+    """
+    groups = group(cells, columns)
+    inputs = {key: {cell.case.dataset for cell in members} for key, members in groups.items()}
+    if len(set().union(*inputs.values())) > 1:
+        known = {key: tuple(value not in ("", None) for value in key) for key in groups}
+        own, joined = {key: list(members) for key, members in groups.items()}, set()
+        for mask in set(known.values()):
+            for key in groups:
+                vague: tuple[Any, ...] = tuple(
+                    value if keep else Case._field_defaults[column]
+                    for column, value, keep in zip(columns, key, mask))
+                if vague != key and vague in groups and inputs[vague].isdisjoint(inputs[key]):
+                    groups[key] += own[vague] if known[vague] == mask else []  # Once only.
+                    joined.add(vague)
+        groups = {key: members for key, members in groups.items() if key not in joined}
+    found = [(Case(**dict(zip(columns, key))), members) for key, members in groups.items()]
+    return sorted(found, key=lambda facet: order(facet[0]))
+
+
+def _varies(cells: list[Cell], column: str) -> bool:
+    index = Case._fields.index(column)
+    return any(cell.case[index] != cells[0].case[index] for cell in cells)
+
+
+def split_series(cells: list[Cell], across: tuple[str, ...]) -> tuple[list[Series], list[str]]:
+    """The series, each labelled by what sets it apart, and the columns that all of them share."""
+    parts = sorted(group(cells, across).values(), key=lambda part: order(
+        Case(**{column: getattr(part[0].case, column) for column in across})))
+    values = distinct(part[0] for part in parts)
+    varying = [column for column in across
+               if len(values[column] - {""}) > 1 or column == "mode" and values["mode"] != {"none"}]
+    if len(values["environment"]) > 1:  # One of them may be unknown.
+        varying.append("environment")
+    series = []
+    for part in parts:
+        case = part[0].case
+        # Under an environment such as the MPI's own thread, "none" would mislead.
+        named = case.mode == "none" and wording.describe(case, {"environment"} & set(varying))
+        label = wording.describe(case, set(varying) - ({"mode"} if named else set()))
+        series.append(Series(label or " ".join(getattr(case, column) for column in varying[:1])
+                             or case.mode, part))
+    return series, [column for column in across if column not in (*varying, "mode")]
+
+
+def _facets(kind: Kind, cells: list[Cell]) -> list[tuple[Kind, Case, list[Cell]]]:
+    found = facets(list(filter(kind.wants, cells)), all_but(*kind.along, *kind.across))
+    return [(kind, case, members) for case, members in found
+            if all(_varies(members, column) for column in kind.along) or not kind.sweeps]
+
+
+def _charts(kind: Kind, case: Case, cells: list[Cell]) -> Iterator[Chart]:
+    series, shared = split_series(cells, kind.across)
+    case = case._replace(**{column: getattr(cells[0].case, column) for column in shared})
+    title = wording.describe(case)
+    for start in range(0, len(series), MAX_SERIES):
+        yield Chart(kind, title, series[start:start + MAX_SERIES])
+
+
+def plan(cells: list[Cell], most: int) -> tuple[list[Chart], int]:
+    """Up to `most` charts, taken from each kind in turn, and the number left out."""
+    parts: dict[bool, list[Cell]] = {True: [], False: []}
+    for cell in cells:
+        parts[is_sweep(cell)].append(cell)
+    turns = zip_longest(*(_facets(kind, parts[kind.sweeps]) for kind in KINDS))
+    found = [facet for turn in turns for facet in turn if facet]
+    charts = [chart for facet in found[:most] for chart in _charts(*facet)]
+    chosen = sorted(charts[:most], key=lambda chart: KINDS.index(chart.kind))
+    names: Counter[str] = Counter()
+    for chart in chosen:
+        name = wording.slug(f"{chart.kind.name} {chart.title.removeprefix('passive')}", 120)
+        names[name] += 1
+        chart.name = name if names[name] == 1 else f"{name}--{names[name]}"
+        for series in chart.series:
+            series.cells = sorted(series.cells, key=lambda cell: order(cell.case))
+    return chosen, len(charts[most:]) + len(found[most:])

@@ -1,0 +1,147 @@
+"""Draws the figures that have a line or a point for each series."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib import ticker
+
+from .. import wording
+from ..intervals import Estimate, median
+from ..results.model import Cell
+from . import style
+from .charts import Chart
+
+_AXES_HEIGHT = 0.62  # Of the figure's width, labels included.
+_LEGEND_ROW_IN = 0.15
+# The room that a legend entry's line and gaps take, in characters.
+_HANDLE_CHARACTERS = 8
+_MAX_MARKERS = 32
+
+
+def _axes(figure: Any, x_label: str, y_label: str) -> Any:
+    axes = figure.subplots()
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.grid(True)
+    return axes
+
+
+def _legend(axes: Any, entries: list[tuple[Any, str]]) -> None:
+    """Goes above the axes, where it can hide no data, and sets the figure's height."""
+    width = axes.figure.get_figwidth()
+    labels = [style.wrap(label, width - 1) for _, label in entries]
+    columns = max(1, style.characters(width - 0.4) // (max(map(len, labels)) + _HANDLE_CHARACTERS))
+    rows = -(-sum(label.count("\n") + 1 for label in labels) // columns)
+    if entries:
+        # Matplotlib would drop a label that begins with an underscore.
+        legend = axes.legend([handle for handle, _ in entries], ["."] * len(entries), ncol=columns,
+                             loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+        for text, label in zip(legend.get_texts(), labels):
+            text.set_text(label)
+    axes.figure.set_figheight(width * _AXES_HEIGHT + rows * _LEGEND_ROW_IN)
+
+
+def _plot(axes: Any, chart: Chart, x: Callable[[Cell], float],
+          y: Callable[[Cell], Estimate | None]) -> list[tuple[Any, str]]:
+    entries = []
+    for series, look in zip(chart.series, style.looks(chart)):
+        points = [(x(cell), estimate) for cell in series.cells if (estimate := y(cell))]
+        line, = axes.plot([at for at, _ in points], [each.value for _, each in points],
+                          markevery=1 + len(points) // _MAX_MARKERS, **look)
+        if bars := [(at, *each.interval) for at, each in points if each.interval]:
+            axes.vlines(*zip(*bars), color=look["color"], linewidth=0.7)
+        entries.append((line, series.label))
+    return entries
+
+
+def _log_scale(axes: Any) -> None:
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high < 10 * low:
+        axes.set_yscale("linear")
+        axes.set_ylim(0, high)
+        return
+    if high < 100 * low:
+        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.12g}")
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _size_axis(axes: Any, chart: Chart) -> None:
+    sizes = sorted({cell.case.size_bytes or 0 for each in chart.series for cell in each.cells})
+    if sizes[0]:
+        axes.set_xscale("log", base=2)
+    else:
+        axes.set_xscale("symlog", base=2, linthresh=1)
+    powers = [1 << power for power in range(63) if sizes[0] <= 1 << power <= sizes[-1]] or sizes[:1]
+    ticks = powers[::-(-len(powers) // int(axes.figure.get_figwidth() * 1.8))]
+    axes.set_xticks(ticks, [wording.size(tick) for tick in ticks])
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _size(cell: Cell) -> float:
+    return cell.case.size_bytes or 0
+
+
+def draw_time(figure: Any, chart: Chart) -> None:
+    cells = [cell for series in chart.series for cell in series.cells]
+    longest = max(cell.values.total_us or 0 for cell in cells)
+    unit, us = ("s", 1e6) if longest >= 3e6 else ("ms", 1e3) if longest >= 3e3 else ("µs", 1.0)
+    axes = _axes(figure, f"Compute time ({unit})", f"Total time ({unit})")
+    entries = _plot(axes, chart, lambda cell: (cell.values.compute_us or 0) / us,
+                    lambda cell: (total := cell.estimate("total_us")) and total.over(
+                        Estimate(us, (us, us))))
+    if alone := [cell.values.comm_us for cell in chart.series[0].cells if cell.values.comm_us]:
+        comm, end = median(alone) / us, max(cell.values.compute_us or 0 for cell in cells) / us
+        at = [0, min(comm, end), end]
+        guides = {"serial": ([comm + x for x in at], (0, (1, 1.5))),
+                  "ideal": ([max(comm, x) for x in at], (0, (6, 2)))}
+        for name, (totals, dashes) in guides.items():
+            line, = axes.plot(at, totals, color=style.GUIDE_COLOUR, linestyle=dashes,
+                              linewidth=0.8, zorder=1)
+            entries.append((line, name))
+    axes.set_ylim(0, axes.get_ylim()[1] * 1.03)
+    _legend(axes, entries)
+
+
+def draw_overlap(figure: Any, chart: Chart) -> None:
+    axes = _axes(figure, "Message size", "Overlap (%)")
+    for level in (0, 100):
+        axes.axhline(level, color=style.GUIDE_COLOUR, linewidth=0.6, zorder=1)
+    entries = _plot(axes, chart, _size, lambda cell: Estimate(cell.values.overlap_pct or 0))
+    _size_axis(axes, chart)
+    _legend(axes, entries)
+
+
+def draw_against_size(figure: Any, chart: Chart, column: str, label: str) -> None:
+    axes = _axes(figure, "Message size", label)
+    entries = _plot(axes, chart, _size, lambda cell: cell.estimate(column))
+    _size_axis(axes, chart)
+    if column == "latency_us":
+        _log_scale(axes)
+    else:
+        axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.12g}")
+    if [label for _, label in entries] == ["none"]:
+        figure.set_figheight(figure.get_figwidth() * _AXES_HEIGHT)
+    else:
+        _legend(axes, entries)
+
+
+def _passive_latency(cell: Cell) -> Estimate:
+    middle = cell.values.latency_us or 0
+    return Estimate(cell.values.latency_mean_us or middle,
+                    (middle, cell.values.latency_p99_us or middle))
+
+
+def draw_passive(figure: Any, chart: Chart) -> None:
+    axes = _axes(figure, "Slowdown of the target's compute",
+                 "Mean latency (µs)\nbar: median to p99")
+    entries = _plot(axes, chart, lambda cell: cell.values.slowdown or 0, _passive_latency)
+    for line, _ in entries:
+        line.set(linestyle="none", markersize=5)
+    low, high = axes.get_xlim()
+    axes.set_xlim(min(low, 0.98), max(high, 1.1))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:.2f}×")
+    axes.locator_params(axis="x", nbins=6)
+    _log_scale(axes)
+    _legend(axes, entries)

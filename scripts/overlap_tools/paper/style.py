@@ -1,0 +1,58 @@
+"""The look that all figures share: sizes for print, and series that differ in more than colour."""
+
+import textwrap
+from typing import Any
+
+from ..results.model import DEFAULT_ENVIRONMENT, MODES
+from .charts import Chart
+
+SETTINGS = {
+    "font.family": "DejaVu Sans", "font.size": 7, "axes.titlesize": 7, "figure.titlesize": 7,
+    "axes.spines.top": False, "axes.spines.right": False, "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6, "ytick.major.width": 0.6,
+    "grid.color": "0.9", "grid.linewidth": 0.5, "axes.axisbelow": True,
+    "lines.linewidth": 1.0, "lines.markersize": 3.5, "lines.markeredgewidth": 0.8,
+    "legend.frameon": False, "legend.columnspacing": 1.2, "legend.handlelength": 2.6,
+    "savefig.dpi": 300, "figure.autolayout": False, "figure.constrained_layout.use": False,
+    # Labels are the user's text, never TeX.
+    "text.parse_math": False, "text.usetex": False,
+    # Publishers refuse Type 3 fonts.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none", "svg.hashsalt": "overlap",
+}
+# Rises evenly in lightness, with or without red and green.
+COLOUR_MAP = "cividis"
+GUIDE_COLOUR = "0.5"
+
+# Okabe and Ito's colours. The first three belong to the modes.
+_LOOKS: list[dict[str, Any]] = [
+    {"color": "#000000", "marker": "o", "linestyle": "-", "markerfacecolor": "white"},
+    {"color": "#0072B2", "marker": "s", "linestyle": "-"},
+    {"color": "#E69F00", "marker": "^", "linestyle": "--"},
+    {"color": "#D55E00", "marker": "x", "linestyle": "-."},
+    {"color": "#009E73", "marker": "D", "linestyle": ":", "markerfacecolor": "white"},
+    {"color": "#CC79A7", "marker": "v", "linestyle": (0, (5, 1, 1, 1, 1, 1))},
+]
+# Of the 7-point font.
+_CHARACTERS_PER_INCH = 17
+
+
+def looks(chart: Chart) -> list[dict[str, Any]]:
+    """A look for each series. A mode keeps its look from figure to figure where it can."""
+    cases = [series.cells[0].case for series in chart.series]
+    taken: dict[int, int] = {}
+    for index, case in enumerate(cases):
+        if case.mode in MODES and case.environment in ("", DEFAULT_ENVIRONMENT):
+            taken.setdefault(MODES.index(case.mode), index)
+    spare = iter(look for look in (3, 4, 5, 1, 2, 0) if look not in taken)
+    chosen = {index: look for look, index in taken.items()}
+    return [_LOOKS[chosen[index] if index in chosen else next(spare)]
+            for index in range(len(cases))]
+
+
+def characters(width_in: float) -> int:
+    return int(width_in * _CHARACTERS_PER_INCH)
+
+
+def wrap(text: str, width_in: float) -> str:
+    return textwrap.fill(text, characters(width_in), max_lines=3, placeholder=" …")

@@ -1,0 +1,1 @@
+"""Reads result files, ours and others, into cells."""

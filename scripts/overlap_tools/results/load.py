@@ -1,0 +1,135 @@
+"""Opens a run's folder, a sweep's folder or one file, whatever its layout."""
+
+import argparse
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError, notice, unknown
+from ..files import MIB, check_version, parse_json, read_text, read_versioned_json
+from . import metadata, osu, uti
+from .model import NATIVE_NETWORK, Case, Cell, ResultSet, all_but
+from .native import read_rows
+from .spreadsheet import Sheet, printable
+from .summary import summarise
+
+# About two million rows, which take some 2 GB of memory.
+MAX_RESULTS_BYTES = 256 * MIB
+_SUFFIXES = {"K": 10, "M": 20, "G": 30}
+
+
+def _json_as_csv(path: Path, text: str) -> tuple[dict[str, Any], str]:
+    """The metadata and rows of what `--format json` prints."""
+    content = parse_json(path, text)
+    meta, rows = content.get("meta"), content.get("results")
+    if not (isinstance(meta, dict) and isinstance(rows, list)
+            and all(isinstance(row, dict) for row in rows)):
+        raise UsageError(f"{path} is JSON, but not a benchmark's --format json; name the run's "
+                         "folder or its results.csv")
+    check_version(path, meta.get("format_version"))
+    table = io.StringIO()
+    writer = csv.DictWriter(table, list({key: None for row in rows for key in row}),
+                            lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return meta, table.getvalue()
+
+
+def _rows(path: Path, text: str, cautions: list[str]) -> list[Cell]:
+    if sheet := Sheet.find(path, text):
+        if "kind" in sheet.columns and "time_us" in sheet.columns:
+            raise UsageError(f"{path} holds raw samples; name the results.csv beside it")
+        rows = read_rows(sheet)
+        if not sheet.ends_in_newline:
+            cautions.append("the file's last line has no line end; if the file was cut short, "
+                            "its last value may be wrong")
+        return rows
+    if osu.TITLE.search(text):
+        cautions.append(osu.CAUTION)
+        return osu.read_osu(path, text)
+    if uti.HEADER.search(text):
+        return uti.read_uti(path, text)
+    raise UsageError(f"{path} has no header with the columns benchmark, operation and mode, and "
+                     "is neither OSU output nor the uti layout")
+
+
+def _add_sweep(results: ResultSet, folder: Path, meta: dict[str, Any]) -> None:
+    runs = [run for run in meta["runs"] if isinstance(run, dict)]
+    finished = {str(run.get("name")) for run in runs if run.get("finished")}
+    metadata.describe(results, [read_versioned_json(path)
+                                for path in sorted(folder.glob("runs/*/meta.json"))
+                                if path.parent.name in finished])
+    results.warnings += [printable(f"Run {run.get('name')} {run['problem']}")
+                         for run in runs if run.get("problem")]
+
+
+def _load(path: Path) -> ResultSet:
+    file = path / "results.csv" if path.is_dir() else path
+    meta: dict[str, Any] = {}
+    if file.name == "results.csv" and file.with_name("meta.json").exists():
+        meta = read_versioned_json(file.with_name("meta.json"))
+    text = read_text(file, MAX_RESULTS_BYTES)
+    if text[:100].lstrip().startswith("{"):
+        meta, text = _json_as_csv(file, text)
+    name = file.resolve().parent.name if file.name == "results.csv" else file.stem
+    results = ResultSet(printable(name), [], completed=meta.get("completed") is not False)
+    rows = _rows(file, text, results.cautions)
+    if not rows:
+        raise UsageError(f"{file} holds no results")
+
+    if isinstance(meta.get("runs"), list):
+        if path.is_dir() and isinstance(meta.get("rows"), int) and len(rows) < meta["rows"]:
+            raise UsageError(f"{file} is truncated: it has {len(rows)} of {meta['rows']} rows. "
+                             "Run the sweep again to rebuild it or, if you removed rows, name the "
+                             "file and not its folder")
+        _add_sweep(results, file.parent, meta)
+    elif meta:
+        metadata.describe(results, [meta])
+        network = printable(str(meta.get("link_rate") or NATIVE_NETWORK))
+        rows = [row._replace(case=row.case._replace(network=network)) for row in rows]
+    results.cells = summarise(rows)
+    if len(results.cells) < len(rows) and "runs" not in meta:
+        results.cautions.append(f"{len(rows) - len(results.cells)} rows repeat a case, and count "
+                                "as further launches of it")
+    if not results.completed:
+        results.cautions.append("the run did not complete, so rows are missing")
+    return results
+
+
+def _selection(text: str) -> tuple[str, set[Any]]:
+    column, equals, words = text.partition("=")
+    if not equals:
+        raise UsageError(f"--only takes COLUMN=VALUE[,VALUE], not {text!r}")
+    if column not in all_but("dataset"):
+        raise unknown("column", column, all_but("dataset"))
+    if Case._field_defaults[column] is not None:
+        return column, set(words.split(","))
+    sizes = [word.upper().removesuffix("IB") for word in words.split(",")]
+    try:
+        return column, {float(size.rstrip("KMG")) * 2 ** _SUFFIXES.get(size[-1:], 0)
+                        for size in sizes}
+    except ValueError:
+        raise UsageError(f"--only {column} takes numbers, not {words!r}") from None
+
+
+def add_only_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", action="append", default=[], metavar="COLUMN=VALUE[,VALUE]",
+                        help="keep only these rows, such as size_bytes=2M; may be repeated")
+
+
+def load(path: Path, only: list[str] | None = None) -> ResultSet:
+    """`only` holds the values of --only. A column that a file leaves empty excludes nothing."""
+    selections = [_selection(text) for text in only or []]
+    results = _load(path)
+    for column, wanted in selections:
+        found = {getattr(cell.case, column) for cell in results.cells} - {"", None}
+        if found and not found & wanted:
+            shown = ", ".join(map(str, sorted(found)[:20]))
+            raise UsageError(f"--only leaves nothing of {path}, where {column} is {shown}")
+        if found:
+            results.cells = [cell for cell in results.cells
+                             if getattr(cell.case, column) in wanted]
+    for caution in results.cautions:
+        notice(f"{path}: {caution}")
+    return results

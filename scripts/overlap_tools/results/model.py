@@ -1,0 +1,132 @@
+"""What a result set holds. Field names are the columns of results.csv."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from ..intervals import Estimate
+
+MODES = ("none", "progress", "offloaded")
+DEFAULT_ENVIRONMENT = "default"
+NATIVE_NETWORK = "native"
+_SORTS_AS: dict[object, object] = {
+    None: -1, **{name: f" {index}" for index, name in enumerate(
+        (*MODES, DEFAULT_ENVIRONMENT, NATIVE_NETWORK, "host", "create"))}}
+
+
+class Case(NamedTuple):
+    """All that tells one cell from another. What is unknown or does not apply is "" or None."""
+
+    dataset: str = ""  # Not a column: which input this is, when several are plotted together.
+    benchmark: str = ""
+    operation: str = ""
+    label: str = ""
+    build: str = ""
+    network: str = ""
+    environment: str = ""
+    memory: str = ""
+    window: str = ""
+    compute_on: str = ""
+    compute_with: str = ""
+    transfer: str = ""
+    library: str = ""
+    persistent: str = ""
+    direction: str = ""
+    source: str = ""
+    destination: str = ""
+    mode: str = ""
+    ranks: int | None = None
+    nodes: int | None = None
+    ops_per_target: int | None = None
+    messages_in_flight: int | None = None
+    size_bytes: int | None = None
+    compute_pct: float | None = None
+
+
+class Values(NamedTuple):
+    comm_us: float | None = None
+    compute_us: float | None = None
+    total_us: float | None = None
+    total_ci_low_us: float | None = None
+    total_ci_high_us: float | None = None
+    overlap_pct: float | None = None
+    slowdown: float | None = None
+    latency_us: float | None = None
+    latency_mean_us: float | None = None
+    latency_p99_us: float | None = None
+    bandwidth_mbps: float | None = None
+    bus_bandwidth_mbps: float | None = None
+
+
+class Cell(NamedTuple):
+    """A row of a file or, once summarised, all launches of one case."""
+
+    case: Case
+    values: Values
+    placement: str = ""
+    # The interval of the cell's time, as factors of its median. Latency and bandwidth derive from
+    # that time, so it serves them too.
+    spread: tuple[float, float] | None = None
+    launches: int = 1
+
+    @property
+    def metric(self) -> str | None:
+        """The column by which this cell is judged."""
+        case, values = self.case, self.values
+        if case.compute_pct is not None and values.total_us and not is_passive(case):
+            return "total_us"
+        by_rate = case.operation.endswith("bandwidth") or case.source or not values.latency_us
+        if values.bandwidth_mbps and by_rate:
+            return "bandwidth_mbps"
+        return "latency_us" if values.latency_us else "total_us" if values.total_us else None
+
+    def estimate(self, column: str) -> Estimate | None:
+        value: float | None = getattr(self.values, column)
+        if value is None:
+            return None
+        if not self.spread:
+            return Estimate(value)
+        low, high = self.spread
+        if column.endswith("_mbps"):
+            low, high = 1 / high, 1 / low
+        return Estimate(value, (value * low, value * high))
+
+
+def is_passive(case: Case) -> bool:
+    return case.benchmark == "overlap_passive"
+
+
+@dataclass
+class ResultSet:
+    name: str
+    cells: list[Cell]
+    setup: dict[str, list[str]] = field(default_factory=dict)  # Each item's distinct values.
+    verdict: list[str] = field(default_factory=list)  # As the benchmarks printed it.
+    warnings: list[str] = field(default_factory=list)  # As the benchmarks printed them.
+    cautions: list[str] = field(default_factory=list)  # About the files themselves.
+    completed: bool = True
+
+
+def group(cells: Iterable[Cell], columns: Iterable[str]) -> dict[tuple[Any, ...], list[Cell]]:
+    """Cells by their values in two or more columns, in order of first appearance."""
+    key = itemgetter(*map(Case._fields.index, columns))
+    groups: dict[tuple[Any, ...], list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(key(cell.case), []).append(cell)
+    return groups
+
+
+def all_but(*columns: str) -> list[str]:
+    return [column for column in Case._fields if column not in columns]
+
+
+def distinct(cells: Iterable[Cell]) -> dict[str, set[Any]]:
+    """Each column's values."""
+    columns = zip(*(cell.case for cell in cells))
+    return {name: set(values) for name, values in zip(Case._fields, columns)}
+
+
+def order(case: Case) -> tuple[Any, ...]:
+    """A sort key that ignores the order of the rows, and puts the plain choice first."""
+    return tuple(map(_SORTS_AS.get, case[1:], case[1:]))

@@ -1,0 +1,111 @@
+"""Reads the rows of a results.csv."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+from ..errors import UsageError
+from .model import Case, Cell, Values, is_passive
+from .spreadsheet import REQUIRED, Sheet, parse_count, parse_number, unprotect
+
+# The user chooses these, so their letter case stands.
+_LABELS = ("label", "build", "environment")
+_COUNTS = ("ranks", "nodes", "ops_per_target", "messages_in_flight", "size_bytes")
+_COLUMNS = (*Case._fields, *Values._fields, "placement")
+# Far beyond any measurement, and small enough that sums and axis limits stay finite.
+_LARGEST = 1e18
+# Rows are parsed a column at a time, which is twice as fast, in blocks that fit the cache.
+_BLOCK_ROWS = 512
+
+
+def _measurement(cell: str, mark: str, signed: bool) -> float | None:
+    number = parse_number(cell, mark)
+    if number and abs(number) > _LARGEST:
+        raise ValueError("is too large to be a measurement")
+    if number and number < 0 and not signed:
+        raise ValueError("is negative")
+    return number
+
+
+def _keyword(cell: str, required: bool) -> str:
+    word = unprotect(cell).lower()
+    if required and not word:
+        raise ValueError("is empty")
+    return "" if word in ("na", "n/a", "#n/a", "nan", "null", "-") else word
+
+
+class _Column:
+    def __init__(self, name: str, mark: str) -> None:
+        self.name, self.mark, self.signed = name, mark, name == "overlap_pct"
+        self.measured = name in Values._fields
+        self.parse: Callable[[str], Any]
+        if self.measured or name == "compute_pct":
+            self.parse = partial(_measurement, mark=mark, signed=self.signed)
+        elif name in _COUNTS:
+            self.parse = partial(parse_count, mark=mark)
+        elif name in _LABELS:
+            self.parse = unprotect
+        else:
+            self.parse = partial(_keyword, required=name in REQUIRED)
+        if not self.measured:  # A case's columns repeat a few values.
+            self.parse = cache(self.parse)
+
+    def _plain_numbers(self, cells: Iterable[str]) -> list[float | None]:
+        """The fast way, for cells with nothing unusual in them. Raises ValueError."""
+        if self.mark == ",":
+            cells = [cell.replace(".", "?").replace(",", ".") for cell in cells]
+        numbers = [float(cell) if cell else None for cell in cells]
+        known = list(filter(None, numbers))
+        if known and not (math.hypot(*known) < _LARGEST and (self.signed or min(known) > 0)):
+            raise ValueError
+        return numbers
+
+    def read(self, sheet: Sheet, lines: Sequence[int], cells: Sequence[str]) -> list[Any]:
+        with suppress(ValueError):
+            if cells.count(cells[0]) == len(cells):
+                return [self.parse(cells[0])] * len(cells)
+            return self._plain_numbers(cells) if self.measured else list(map(self.parse, cells))
+        values = []
+        for line, cell in zip(lines, cells):
+            try:
+                values.append(self.parse(cell))
+            except ValueError as error:
+                shown = f" {cell[:40]!r}" if cell else ""
+                raise UsageError(f"{sheet.path}, line {line}: {self.name}{shown} {error}") from None
+        return values
+
+
+def _spread(case: Case, values: Values) -> tuple[float, float] | None:
+    total, low, high = values.total_us, values.total_ci_low_us, values.total_ci_high_us
+    if total and low and high and not is_passive(case):
+        return min(low / total, 1.0), max(high / total, 1.0)
+    return None
+
+
+def read_rows(sheet: Sheet) -> list[Cell]:
+    for name in _COLUMNS:
+        if sheet.columns.count(name) > 1:
+            raise UsageError(f"{sheet.path} has two columns named {name!r}; remove one")
+    absent = len(sheet.columns)
+    index = {name: sheet.columns.index(name) if name in sheet.columns else absent
+             for name in _COLUMNS} | {"dataset": absent}
+    mark = sheet.decimal_mark(index[name] for name in (*Values._fields, "compute_pct", *_COUNTS))
+    columns, split = [_Column(name, mark) for name in _COLUMNS], len(Case._fields)
+
+    cells = []
+    remaining = sheet.rows()
+    while block := list(islice(remaining, _BLOCK_ROWS)):
+        lines, rows = zip(*block)
+        texts = list(zip(*rows))
+        fields = [column.read(sheet, lines, texts[index[column.name]]) for column in columns]
+        for line, case, values, placement in zip(lines, map(Case._make, zip(*fields[:split])),
+                                                 map(Values._make, zip(*fields[split:-1])),
+                                                 fields[-1]):
+            if values.total_us is values.latency_us is values.bandwidth_mbps is None:
+                raise UsageError(f"{sheet.path}, line {line} has no total_us, latency_us or "
+                                 "bandwidth_mbps; a column is missing or the row is truncated")
+            cells.append(Cell(case, values, placement, _spread(case, values)))
+    return cells

@@ -1,0 +1,42 @@
+"""Merges the repeated launches of each case into one cell."""
+
+from ..intervals import estimate_median, median
+from .model import Case, Cell, Values
+
+_LEAST_FAVOURABLE_LAST = ("", "dedicated", "smt", "shared", "contended")
+
+
+def _median(column: tuple[float | None, ...]) -> float | None:
+    known = [value for value in column if value is not None]
+    return median(known) if known else None
+
+
+def _spread(launches: list[Cell], metric: str | None) -> tuple[float, float] | None:
+    """Six launches give an interval of their own. Fewer give the hull of their intervals."""
+    if metric is None:
+        return None
+    estimates = [each for cell in launches if (each := cell.estimate(metric)) and each.value]
+    value, interval = estimate_median([each.value for each in estimates])
+    if not interval:
+        ends = [end for each in estimates for end in each.interval or ()]
+        if len(ends) < 2 * len(estimates):
+            return None
+        interval = min(ends), max(ends)
+    low, high = interval[0] / value, interval[1] / value
+    return (1 / high, 1 / low) if metric.endswith("_mbps") else (low, high)
+
+
+def _merge(launches: list[Cell]) -> Cell:
+    values = Values._make(map(_median, zip(*(cell.values for cell in launches))))
+    placements = {cell.placement for cell in launches}
+    placement = max(placements, key=lambda name: (
+        _LEAST_FAVOURABLE_LAST.index(name) if name in _LEAST_FAVOURABLE_LAST else 0, name))
+    merged = Cell(launches[0].case, values, placement, None, len(launches))
+    return merged._replace(spread=_spread(launches, merged.metric))
+
+
+def summarise(rows: list[Cell]) -> list[Cell]:
+    cases: dict[Case, list[Cell]] = {}
+    for row in rows:
+        cases.setdefault(row.case, []).append(row)
+    return [launches[0] if len(launches) == 1 else _merge(launches) for launches in cases.values()]

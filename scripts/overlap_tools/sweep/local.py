@@ -1,0 +1,81 @@
+"""Launches a campaign's runs one after another, from this process."""
+
+import shutil
+import sys
+import time
+from statistics import mean
+
+from ..files import write_text
+from ..jobs import run_job
+from ..wording import duration
+from .campaign import Run
+from .folder import LOG, PROBLEM, SweepFolder
+from .launch import command
+
+# MPICH's own thread can hang in MPI_Finalize. Once the results are complete, nothing is gained by
+# waiting for the timeout.
+_FINALIZE_S = 5.0
+
+
+class _Lingering(Exception):
+    pass
+
+
+class _Meter:
+    """A line for each run and, on a terminal, a live one below."""
+
+    def __init__(self, pending: list[Run], total: int) -> None:
+        self.left = [run.configuration for run in pending]
+        self.total = total
+        self.seconds: dict[str, float] = {}
+
+    def estimate(self) -> str:
+        if not self.seconds or not self.left:
+            return ""
+        usual = mean(self.seconds.values())
+        return f"; about {duration(sum(self.seconds.get(each, usual) for each in self.left))} left"
+
+    def _show(self, text: str, end: str) -> None:
+        print(f"\r\033[K{text}" if sys.stderr.isatty() else text, end=end, file=sys.stderr,
+              flush=True)
+
+    def running(self, run: Run, seconds: float) -> None:
+        if sys.stderr.isatty():
+            text = (f"[{self.total - len(self.left) + 1}/{self.total}] {duration(seconds)}"
+                    f"{self.estimate()}: {run.name}")
+            self._show(text[:shutil.get_terminal_size().columns - 1], "")
+
+    def ended(self, run: Run, seconds: float, how: str) -> None:
+        self.seconds[self.left.pop(0)] = seconds
+        self._show(f"[{self.total - len(self.left)}/{self.total}] {run.name} {how}"
+                   f"{self.estimate()}", "\n")
+
+
+def _launch(folder: SweepFolder, run: Run, meter: _Meter) -> None:
+    start = last_unfinished = time.monotonic()
+
+    def tick() -> None:
+        nonlocal last_unfinished
+        now = time.monotonic()
+        meter.running(run, now - start)
+        if not folder.finished(run):
+            last_unfinished = now
+        elif now - last_unfinished > _FINALIZE_S:
+            raise _Lingering
+
+    folder.prepare(run)
+    try:
+        outcome = run_job(command(run, folder.of(run)), log=folder.of(run) / LOG,
+                          timeout_s=run.timeout_s, tick=tick)
+        if not outcome.ok:
+            write_text(folder.of(run) / PROBLEM, outcome.describe() + "\n")
+    except _Lingering:
+        write_text(folder.of(run) / PROBLEM, "wrote all its results, but did not exit\n")
+    seconds = time.monotonic() - start
+    meter.ended(run, seconds, folder.problem(run) or f"took {seconds:.1f} s")
+
+
+def run_locally(folder: SweepFolder, pending: list[Run]) -> None:
+    meter = _Meter(pending, len(folder.campaign.runs))
+    for run in pending:
+        _launch(folder, run, meter)

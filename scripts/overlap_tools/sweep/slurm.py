@@ -1,0 +1,148 @@
+"""Submits a campaign to Slurm, one batch job for each node count, and follows the jobs.
+
+The scripts are plain shell, so the compute nodes need no Python, and they go on without this
+process. slurm/jobs.json lets a later sweep find them again.
+"""
+
+import math
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+from ..errors import Failure, notice
+from ..files import read_versioned_json, write_text, write_versioned_json
+from ..wording import count, duration
+from .campaign import Run, Slurm
+from .folder import LOG, PROBLEM, SweepFolder
+from .launch import command, short
+
+_COMMAND_TIMEOUT_S = 120
+# Polling starts fast for short jobs, and slows down to spare the controller.
+_POLL_S = (0.5, 30.0)
+# A busy controller drops a query now and then.
+_MAX_FAILED_POLLS = 5
+
+_LAUNCH = f"""\
+launch() {{
+  local folder=$1 limit=$2
+  shift 2
+  timeout --kill-after=30 "$limit" "$@" </dev/null >"$folder/{LOG}" 2>&1
+  local status=$?
+  case $status in
+    0) ;;
+    124) echo "timed out after $limit s" >"$folder/{PROBLEM}" ;;
+    *) echo "exited with status $status" >"$folder/{PROBLEM}" ;;
+  esac
+}}
+"""
+
+
+def _call(words: list[str], cwd: Path | None = None) -> str:
+    try:
+        done = subprocess.run(words, cwd=cwd, capture_output=True, text=True, errors="replace",
+                              stdin=subprocess.DEVNULL, timeout=_COMMAND_TIMEOUT_S)
+    except FileNotFoundError:
+        raise Failure(f"the campaign has a [slurm] table, but {words[0]} is not on PATH") from None
+    except subprocess.TimeoutExpired:
+        raise Failure(f"{words[0]} gave no answer in {_COMMAND_TIMEOUT_S} s") from None
+    if done.returncode != 0:
+        raise Failure(f"{words[0]} failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def batches(folder: SweepFolder, slurm: Slurm, runs: list[Run]) -> list[tuple[list[str], str]]:
+    """Each job's sbatch command, whose last word names its script, and that script."""
+    jobs = []
+    for nodes in sorted({slurm.nodes(run.ranks) for run in runs}):
+        own = [run for run in runs if slurm.nodes(run.ranks) == nodes]
+        minutes = math.ceil(sum(run.timeout_s for run in own) / 60) + 1
+        # The user's options come last, and so prevail.
+        sbatch = ["sbatch", "--parsable", "--job-name=overlap", f"--nodes={nodes}",
+                  f"--ntasks-per-node={slurm.ranks_per_node}", "--exclusive", "--no-requeue",
+                  f"--time={minutes}", *slurm.options, f"nodes-{nodes}.sh"]
+        lines = ["#!/bin/bash", f"cd {shlex.quote(str(Path.cwd()))} || exit", *slurm.setup, _LAUNCH]
+        lines += [shlex.join(["launch", short(folder.of(run)), f"{run.timeout_s:.12g}",
+                              *command(run, folder.of(run))]) for run in own]
+        jobs.append((sbatch, "\n".join(lines) + "\n"))
+    return jobs
+
+
+class Queue:
+    def __init__(self, folder: SweepFolder) -> None:
+        self.folder, self.scripts = folder, folder.root / "slurm"
+        self.record = self.scripts / "jobs.json"
+        self.jobs: list[str] = []
+        if self.record.exists():
+            self.jobs = [str(job) for job in read_versioned_json(self.record).get("jobs", [])]
+
+    def submit(self, slurm: Slurm, runs: list[Run]) -> None:
+        self.scripts.mkdir(exist_ok=True)
+        for run in runs:
+            self.folder.prepare(run)
+        for sbatch, script in batches(self.folder, slurm, runs):
+            write_text(self.scripts / sbatch[-1], script)
+            # Site plug-ins may print before the id, and a federation adds ";cluster".
+            self.jobs.append(_call(sbatch, self.scripts).split()[-1].split(";")[0])
+            write_versioned_json(self.record, {"jobs": self.jobs})
+            notice(f"submitted {self.scripts / sbatch[-1]} as job {self.jobs[-1]}")
+
+    def active(self) -> list[str]:
+        """A description of each job that is still queued or running."""
+        try:
+            listing = _call(["squeue", "--noheader", "--jobs", ",".join(self.jobs),
+                             "--format=%i %T %r"])
+        except Failure as error:
+            if "Invalid job id" not in str(error):  # Slurm forgets a job soon after it ends.
+                raise
+            listing = ""
+        return [f"job {line.removesuffix(' None')}" for line in listing.splitlines()]
+
+    def wait(self) -> None:
+        pause, failures, shown = _POLL_S[0], 0, ""
+        pending, total = self.folder.pending(), len(self.folder.campaign.runs)
+        first: tuple[float, int] | None = None  # When runs were first seen ending, and the rest.
+        while True:
+            try:
+                active, failures = self.active(), 0
+            except Failure:
+                active, failures = ["no answer from squeue"], failures + 1
+                if failures == _MAX_FAILED_POLLS:
+                    raise
+            if not active:
+                return
+            before = len(pending)
+            pending = [run for run in pending if not self.folder.finished(run)
+                       and not (self.folder.of(run) / PROBLEM).exists()]
+            if len(pending) < before:
+                first = first or (time.monotonic(), len(pending))
+            state = f"[{total - len(pending)}/{total}] {', '.join(active)}"
+            if state != shown:
+                estimate = ""
+                if first and 0 < len(pending) < first[1]:
+                    pace = (time.monotonic() - first[0]) / (first[1] - len(pending))
+                    estimate = f"; about {duration(pace * len(pending))} left"
+                notice(state + estimate)
+                shown = state
+            time.sleep(pause)
+            pause = min(pause * 1.2, _POLL_S[1])
+
+
+def run_on_slurm(folder: SweepFolder, slurm: Slurm, pending: list[Run], wait: bool) -> bool:
+    """Follows the jobs that are already out, or else submits. Says whether they have ended."""
+    queue = Queue(folder)
+    if not queue.jobs and pending:
+        queue.submit(slurm, pending)
+    if queue.jobs:
+        going_on = (f"{count(len(queue.jobs), 'job')} submitted: run the same command to collect "
+                    f"the results, or stop with: scancel {' '.join(queue.jobs)}")
+        if not wait and queue.active():
+            notice(going_on)
+            return False
+        try:
+            queue.wait()
+        except KeyboardInterrupt:
+            notice(going_on)
+            raise
+        queue.record.unlink()
+    return True
