@@ -129,4 +129,4 @@ def distinct(cells: Iterable[Cell]) -> dict[str, set[Any]]:
 
 def order(case: Case) -> tuple[Any, ...]:
     """A sort key that ignores the order of the rows, and puts the plain choice first."""
-    return tuple(map(_SORTS_AS.get, case[1:], case[1:]))
+    return tuple(map(_SORTS_AS.get, case, case))

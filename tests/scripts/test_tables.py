@@ -1,0 +1,31 @@
+import shutil
+
+import pytest
+
+from overlap_tools.tables import Table
+from support.build import run
+
+HOSTILE = r"[x] a_b & 50% $y$ #1 {z} \input{nothing} ~^ <i>|*b* --op [l](u)"
+TABLE = Table("Time (µs)\u00d7", ["Case", "Total (µs)"], [[HOSTILE, "-1.5"], ["*", "2 [1, 3]"]])
+
+
+def test_markdown_keeps_labels_as_text():
+    assert TABLE.markdown().splitlines()[4].startswith(
+        r"| [x] a_b \& 50% \$y\$ \#1 {z} \\input{nothing} \~^ \<i\>\|\*b\* --op [l]\(u) |")
+
+
+def test_html_keeps_labels_as_text():
+    assert "a_b &amp; 50% $y$ #1 {z} \\input{nothing} ~^ &lt;i&gt;" in TABLE.html()
+
+
+def test_latex_keeps_labels_as_text():
+    assert TABLE.latex().splitlines()[5].startswith(
+        r"{}[x] a\_b \& 50\% \$y\$ \#1 \{z\} \textbackslash{}input\{nothing\} \textasciitilde{}"
+        r"\textasciicircum{} \textless{}i\textgreater{}\textbar{}*b* -{}-op [l](u) &")
+
+
+@pytest.mark.skipif(not shutil.which("latex"), reason="needs LaTeX with booktabs")
+def test_latex_compiles(tmp_path):
+    (tmp_path / "t.tex").write_text(r"\documentclass{article}\usepackage{booktabs}"
+                                    "\\begin{document}\n" + TABLE.latex() + r"\end{document}")
+    run(["latex", "-halt-on-error", "t.tex"], cwd=tmp_path)
