@@ -1,5 +1,5 @@
-add_library(overlap_placement STATIC cpu_set.cpp local_rank.cpp machine.cpp)
-target_link_libraries(overlap_placement PUBLIC PkgConfig::hwloc)
+add_library(overlap_placement STATIC cpu_set.cpp local_rank.cpp machine.cpp offload.cpp)
+target_link_libraries(overlap_placement PUBLIC PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 
 if(OVERLAP_PROGRAMS)
   add_subdirectory(bind)

@@ -47,6 +47,17 @@ Machine this_machine() {
   return describe(topology.get());
 }
 
+Machine whole_machine() {
+  const Topology topology;
+  unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+#if HWLOC_API_VERSION >= 0x00020500
+  flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;  // Or discovery visits every rank's CPU.
+#endif
+  hwloc_topology_set_flags(topology.get(), flags);
+  topology.load();
+  return describe(topology.get());
+}
+
 Machine synthetic_machine(const std::string& description) {
   const Topology topology;
   if (hwloc_topology_set_synthetic(topology.get(), description.c_str()) != 0) {

@@ -28,6 +28,8 @@ struct Machine {
 Machine describe(hwloc_topology* topology);
 // This node, inside the job's cpuset (which can be wider than the caller's own binding).
 Machine this_machine();
+// This node with every CPU, for ranks whose cpusets differ.
+Machine whole_machine();
 // From hwloc's synthetic notation, such as "pack:2 numa:1 core:4 pu:2".
 Machine synthetic_machine(const std::string& description);
 

@@ -11,6 +11,7 @@ namespace {
 TEST(CpuList, ReadsNumbersAndRanges) {
   EXPECT_EQ(parse_cpu_list("6,7,14-15"), (CpuSet{6, 7, 14, 15}));
   EXPECT_EQ(parse_cpu_list("3, 1"), (CpuSet{1, 3}));
+  EXPECT_EQ(parse_cpu_sequence("7,2-3,7"), (std::vector{7, 2, 3}));
   EXPECT_EQ(format_cpu_list({0, 1, 2, 5, 7, 8}), "0-2,5,7-8");
 }
 
