@@ -42,3 +42,27 @@ function(overlap_program name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   install(TARGETS ${name} RUNTIME DESTINATION bin)
 endfunction()
+
+# overlap_library(NAME EXPORTS MAP_FILE SOURCES ...): an installed shared library that exports only
+# what its linker version script lists.
+function(overlap_library name)
+  cmake_parse_arguments(arg "" "EXPORTS" "SOURCES" ${ARGN})
+  add_library(${name} SHARED ${arg_SOURCES})
+  set(map "${CMAKE_CURRENT_SOURCE_DIR}/${arg_EXPORTS}")
+  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                        LINK_DEPENDS "${map}")
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${map}")
+endfunction()
+
+# overlap_publish(NAME HEADERS ...): lets other projects link a library as Overlap::NAME.
+function(overlap_publish name)
+  cmake_parse_arguments(arg "" "" "HEADERS" ${ARGN})
+  add_library(Overlap::${name} ALIAS ${name})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  foreach(header IN LISTS arg_HEADERS)
+    overlap_stage(${header} include/${folder}/${header})
+  endforeach()
+  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>"
+                             "$<INSTALL_INTERFACE:include>")
+  install(TARGETS ${name} EXPORT OverlapTargets LIBRARY DESTINATION lib)
+endfunction()

@@ -1,0 +1,74 @@
+#include "delay/delay.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <mutex>
+
+namespace {
+
+// A trial is short enough that most run between two interruptions, even on an oversubscribed core,
+// and long enough (some 50 us) to drown the clock's own cost.
+constexpr std::uint64_t kTrialSteps = 25'000;
+// Together they span enough time to outlast a clock ramp or a noisy neighbour's burst.
+constexpr std::size_t kTrials = 801;
+
+// Written by calibration, read by every ndelay; a lone value, so relaxed is enough.
+std::atomic<double> steps_per_ns{0};
+
+// A chain of dependent integer multiplications in registers: its speed does not depend on caches,
+// on alignment or much on an SMT sibling. The empty asm keeps every step from the optimiser.
+[[gnu::noinline]] void work(std::uint64_t steps) {
+  std::uint64_t state = steps;
+  for (std::uint64_t step = 0; step < steps; ++step) {
+    state = state * state + 1;
+    asm volatile("" : "+r"(state));
+  }
+}
+
+double calibrate() {
+  std::array<double, kTrials> trials_ns{};
+  for (double& trial_ns : trials_ns) {
+    const auto begin = std::chrono::steady_clock::now();
+    work(kTrialSteps);
+    trial_ns =
+        std::chrono::duration<double, std::nano>{std::chrono::steady_clock::now() - begin}.count();
+  }
+  // The median ignores preempted trials, and a minimum would catch one lucky turbo burst.
+  std::ranges::nth_element(trials_ns, trials_ns.begin() + kTrials / 2);
+  return kTrialSteps / trials_ns[kTrials / 2];
+}
+
+}  // namespace
+
+void ndelay_init(int verbose) {
+  // With all threads at work, since a full chip runs at a lower clock. The fastest one counts: the
+  // others were disturbed more.
+  double rate = 0;
+#pragma omp parallel reduction(max : rate)
+  rate = calibrate();
+  steps_per_ns.store(rate, std::memory_order_relaxed);
+  if (verbose != 0) {
+    std::fprintf(stderr, "ndelay: %.4f ns a step, OpenMP threads: %d\n", 1 / rate,
+                 omp_get_max_threads());
+  }
+}
+
+void ndelay(long nsec) {
+  if (nsec <= 0) return;
+  if (steps_per_ns.load(std::memory_order_relaxed) == 0) {
+    static std::once_flag calibrated;
+    std::call_once(calibrated, ndelay_init, 0);
+  }
+  const auto steps = static_cast<std::uint64_t>(static_cast<double>(nsec) *
+                                                steps_per_ns.load(std::memory_order_relaxed));
+  // Even a team of one costs a system call, which would show at 10 us.
+  if (omp_get_max_threads() == 1 || omp_in_parallel() != 0) return work(steps);
+#pragma omp parallel
+  work(steps);
+}
