@@ -3,7 +3,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/Mpi.cmake")
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 if(OVERLAP_PROGRAMS)
   pkg_check_modules(numa REQUIRED IMPORTED_TARGET numa)

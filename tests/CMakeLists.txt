@@ -35,4 +35,6 @@ endfunction()
 
 add_subdirectory(gpu)
 add_subdirectory(placement)
+add_subdirectory(delay)
+add_subdirectory(progress)
 add_subdirectory(scripts)

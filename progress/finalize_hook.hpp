@@ -1,0 +1,10 @@
+// libprogress defines MPI_Finalize and PMPI_Finalize, to end its thread first. An attribute on
+// MPI_COMM_SELF would be too late: MPICH has switched its locks off by then.
+#pragma once
+
+namespace overlap::progress {
+
+// False if MPI's own definitions come first in the search order.
+bool intercepts_finalize();
+
+}  // namespace overlap::progress
