@@ -1,0 +1,50 @@
+// The set-up that a run's figures depend on.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "micro/harness/host.hpp"
+#include "micro/harness/options.hpp"
+#include "placement/cpu_set.hpp"
+
+namespace overlap::micro {
+
+struct RankInfo {
+  std::string host;
+  std::string machine;  // Emulated hosts differ in name but share one machine's CPUs and memory.
+  placement::CpuSet cpus;
+  int threads = 1;
+};
+
+// The same on every rank up to `oversubscribed`; the rest is as this rank sees it.
+struct Job {
+  std::vector<RankInfo> ranks;
+  std::vector<std::string> hosts;
+  int ranks_per_node = 0;      // Of the fullest node.
+  double threads_per_cpu = 0;  // On the most crowded set of CPUs.
+  bool oversubscribed = false;
+
+  std::vector<std::string> command;
+  std::string date, mpi_version, thread_level;
+  HostState host;
+  std::optional<std::string> gpu_model;
+  std::optional<int> declared_ranks_per_node;
+  std::optional<std::string> link_rate;
+  bool preloaded = false;
+  std::map<std::string, std::string> environment;
+};
+
+// Fills in what follows from `job.ranks`. Pure.
+void derive_layout(Job& job);
+// Whether meta.json may record this variable. Pure.
+bool is_tuning_variable(const std::string& name);
+// What a reader of the figures should know about this set-up. Pure.
+std::vector<std::string> setup_warnings(const Job& job);
+
+// Collective.
+Job survey_job(int argc, const char* const* argv, const Options& options);
+
+}  // namespace overlap::micro

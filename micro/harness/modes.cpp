@@ -1,0 +1,60 @@
+#include "micro/harness/modes.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "progress/progress.h"
+
+namespace overlap::micro {
+namespace {
+
+// The thread parks within two naps. Longer ones than this (PROGRESS_INTERVAL_US) disturb little.
+constexpr std::chrono::milliseconds kLongestSettling{20};
+
+void check_progress(int code) {
+  if (code == PROGRESS_ERR_SETTING) throw BadProgressSetting{};
+  if (code != PROGRESS_SUCCESS) throw std::runtime_error{progress_strerror(code)};
+}
+
+progress_stats current_stats() {
+  progress_stats stats = PROGRESS_STATS_INIT;
+  check_progress(progress_get_stats(&stats));
+  return stats;
+}
+
+}  // namespace
+
+ModeSwitch::ModeSwitch(const Comm& comm) : comm_{comm} { check_progress(progress_init()); }
+
+ModeSwitch::~ModeSwitch() { progress_finalize(); }
+
+void ModeSwitch::enter(Mode mode) {
+  mode_ = mode;
+  if (mode == Mode::none) {
+    const auto give_up = std::chrono::steady_clock::now() + kLongestSettling;
+    while (current_stats().parked == 0 && std::chrono::steady_clock::now() < give_up) comm_.idle();
+    return;
+  }
+  check_progress(progress_set_placement(mode == Mode::progress ? PROGRESS_PLACEMENT_INHERIT
+                                                               : PROGRESS_PLACEMENT_OFFLOAD));
+  start();
+  stop();
+}
+
+std::string ModeSwitch::placement(Mode mode) {
+  if (mode == Mode::none) return {};
+  static constexpr std::array kNames{"", "dedicated", "smt", "shared", "contended"};
+  static_assert(PROGRESS_ON_DEDICATED == 1 && PROGRESS_ON_CONTENDED == 4);
+  enter(mode);
+  return kNames.at(static_cast<std::size_t>(comm_.max(current_stats().placement)));
+}
+
+void ModeSwitch::start() const {
+  if (mode_ != Mode::none) check_progress(progress_start());
+}
+
+void ModeSwitch::stop() const {
+  if (mode_ != Mode::none) check_progress(progress_stop());
+}
+
+}  // namespace overlap::micro

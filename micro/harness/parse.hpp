@@ -1,0 +1,30 @@
+// The values of flags. Each function throws UsageError, saying what it accepts.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace overlap::micro {
+
+long parse_integer(std::string_view text, long least, long most);
+double parse_seconds(std::string_view text);
+
+// "64", "2M" or "4kib".
+std::size_t parse_size(std::string_view text);
+// "SIZE", "MIN:MAX" or ":MAX", doubling from MIN, which is `default_min` if left out.
+std::vector<std::size_t> parse_sizes(std::string_view text, std::size_t default_min);
+// "8 B", "2 MiB": exact, so an odd size stays in bytes.
+std::string format_size(std::size_t bytes);
+
+// "FIRST:LAST:STEP" or a list; ascending and without repeats.
+std::vector<int> parse_percentages(std::string_view text);
+
+// The index of `text` in `words`.
+std::size_t parse_choice(std::string_view text, const std::vector<std::string>& words);
+// The same for a comma-separated list, in its order and without repeats.
+std::vector<std::size_t> parse_choices(std::string_view text,
+                                       const std::vector<std::string>& words);
+
+}  // namespace overlap::micro

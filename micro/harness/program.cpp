@@ -1,0 +1,176 @@
+#include "micro/harness/program.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "delay/delay.h"
+#include "micro/harness/errors.hpp"
+#include "micro/harness/report/csv.hpp"
+#include "micro/harness/report/json.hpp"
+#include "placement/local_rank.hpp"
+#include "progress/node.hpp"
+
+namespace overlap::micro {
+namespace {
+
+enum Status { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
+
+void require_runnable(const std::vector<Experiment>& plan) {
+  const auto runs = [](const Experiment& each) { return each.skip_reason.empty(); };
+  if (std::ranges::any_of(plan, runs)) return;
+  throw UsageError{fmt::format("{}: {}", describe(plan.at(0).label), plan.at(0).skip_reason)};
+}
+
+// Linux grants memory that it does not have, and then kills the job that touches it.
+void require_memory(const std::vector<Experiment>& plan, const Job& job) {
+  const RankInfo& own = job.ranks[progress::world_rank()];
+  const auto neighbours = std::ranges::count(job.ranks, own.machine, &RankInfo::machine);
+  const std::optional<double> available = available_memory_bytes();
+  std::string problem;
+  for (const Experiment& each : plan) {
+    const double needed = each.bytes_per_rank * static_cast<double>(neighbours);
+    if (!available || needed <= *available) continue;
+    problem = fmt::format(
+        "{} needs {:.1f} GiB of memory on {} for its {} ranks, but {:.1f} GiB is available; use a "
+        "smaller -m",
+        describe(each.label), needed / 0x1p30, own.host, neighbours, *available / 0x1p30);
+    break;
+  }
+  problem = progress::first_complaint(problem);
+  if (!problem.empty()) throw UsageError{problem};
+}
+
+void run_cases(Session& session, const std::vector<Experiment>& plan) {
+  for (std::size_t index = 0; index < plan.size() && !session.stopped(); ++index) {
+    const Experiment& each = plan[index];
+    try {
+      if (!each.skip_reason.empty()) throw Unsupported{each.skip_reason};
+      session.begin_case(each.label, index, plan.size());
+      if (!session.stopped()) each.measure(session, each.label);
+    } catch (const Unsupported& reason) {
+      session.skip(each.label, reason.what());
+    }
+  }
+}
+
+class Program {
+ public:
+  Program(int argc, char** argv, Options& options, const Benchmark& benchmark)
+      : argc_{argc}, argv_{argv}, options_{options}, benchmark_{benchmark} {}
+
+  int main() {
+    parse();
+    // Under a launcher even --help starts MPI, to be printed once.
+    if (!started_by_launcher() && (help_ || usage_problem_)) return answer_without_running();
+
+    int provided = 0;
+    const int wanted = options_.thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
+    MPI_Init_thread(nullptr, nullptr, wanted, &provided);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    speaks_ = progress::world_rank() == 0;
+    int status = kBadUsage;
+    try {
+      if (provided < wanted) throw UsageError{"this MPI does not provide that --thread-level"};
+      status = help_ || usage_problem_ ? answer_without_running() : run();
+    } catch (const UsageError& error) {
+      say(error.what());
+    } catch (const BadProgressSetting&) {
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "{}: rank {}: {}\n", benchmark_.name, progress::world_rank(),
+                 error.what());
+      MPI_Abort(MPI_COMM_WORLD, kFailure);
+    }
+    MPI_Finalize();
+    return status;
+  }
+
+ private:
+  static bool started_by_launcher() try {
+    return placement::find_local_rank().has_value();
+  } catch (const std::invalid_argument&) {
+    return true;
+  }
+
+  void parse() {
+    std::vector<std::string> formats;
+    for (const auto& reporter : benchmark_.reporters) {
+      if (reporter.first != "table") formats.push_back(reporter.first);
+    }
+    Flags flags = common_flags(options_, formats);
+    flags.insert(flags.end(), benchmark_.flags.begin(), benchmark_.flags.end());
+    try {
+      help_ = parse_command_line(argc_, argv_, benchmark_.name, benchmark_.about, flags);
+    } catch (const UsageError& error) {
+      usage_problem_ = error.what();
+    }
+  }
+
+  [[nodiscard]] int answer_without_running() const {
+    if (help_) return print(*help_) ? kSuccess : kFailure;
+    say(*usage_problem_);
+    return kBadUsage;
+  }
+
+  int run() {
+    const Job job = survey_job(argc_, argv_, options_);
+    if (std::ssize(job.ranks) < benchmark_.least_ranks) {
+      throw UsageError{fmt::format(
+          "needs at least {0} ranks, but has {1}; start it with `mpirun -np {0}`, using the "
+          "launcher of the MPI that it was built for ({2})",
+          benchmark_.least_ranks, job.ranks.size(), job.mpi_version)};
+    }
+    const std::vector<Experiment> plan = benchmark_.plan(job);
+    require_memory(plan, job);
+    require_runnable(plan);
+
+    Session session{benchmark_.name, options_, job};
+    ndelay_init(0);
+    run_cases(session, plan);
+    if (session.results().skipped.size() == plan.size()) session.fail("no case could run");
+    const std::string stop_cause = session.finish();
+    const bool printed = report(session.results(), job);
+    if (!stop_cause.empty()) say(stop_cause + "; the run is incomplete");
+    return printed && stop_cause.empty() ? kSuccess : kFailure;
+  }
+
+  [[nodiscard]] bool report(const Results& results, const Job& job) const {
+    if (!speaks_) return true;
+    std::map<std::string, Reporter> reporters = benchmark_.reporters;
+    reporters["csv"] = results_csv;
+    reporters["json"] = results_json;
+    const bool printed = print(reporters.at(options_.format)(results, job));
+    for (const Skipped& each : results.skipped) {
+      say(fmt::format("skipped {}: {}", each.what, each.reason));
+    }
+    for (const std::string& warning : results.warnings) say("warning: " + warning);
+    return printed;
+  }
+
+  [[nodiscard]] bool print(const std::string& text) const {
+    if (!speaks_ || (std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0))
+      return true;
+    say(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+    return false;
+  }
+
+  void say(const std::string& message) const {
+    if (speaks_) fmt::print(stderr, "{}: {}\n", benchmark_.name, message);
+  }
+
+  int argc_;
+  char** argv_;
+  Options& options_;
+  const Benchmark& benchmark_;
+  std::optional<std::string> help_, usage_problem_;
+  bool speaks_ = true;
+};
+
+}  // namespace
+
+int run_benchmark(int argc, char** argv, Options& options, const Benchmark& benchmark) {
+  return Program{argc, argv, options, benchmark}.main();
+}
+
+}  // namespace overlap::micro

@@ -1,0 +1,25 @@
+// One line on standard error, drawn only if a person is watching it.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace overlap::micro {
+
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool wanted);
+  ~ProgressBar() { clear(); }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void show(double fraction, const std::string& text);
+  void clear();
+
+ private:
+  bool enabled_;
+  bool drawn_ = false;
+  std::chrono::steady_clock::time_point next_draw_{};
+};
+
+}  // namespace overlap::micro

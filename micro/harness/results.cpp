@@ -1,0 +1,23 @@
+#include "micro/harness/results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "micro/harness/parse.hpp"
+
+namespace overlap::micro {
+
+std::string describe(const Label& label) {
+  std::string text = fmt::format("{}, {}", label.operation, format_size(label.size_bytes));
+  if (label.memory != "host") text += fmt::format(", {} memory", label.memory);
+  for (std::string column : kVariantColumns) {
+    const auto value = label.variant.find(column);
+    if (value == label.variant.end()) continue;
+    std::ranges::replace(column, '_', ' ');
+    text += fmt::format(", {} {}", column, value->second);
+  }
+  return text;
+}
+
+}  // namespace overlap::micro

@@ -1,0 +1,96 @@
+#include "micro/harness/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <iterator>
+
+namespace overlap::micro {
+namespace {
+
+// A smaller change is not worth a claim, however narrow the intervals.
+constexpr double kNotableRatio = 1.03;
+// From here on, an MPI counts as overlapping by itself.
+constexpr double kOwnOverlapPct = 50;
+
+std::optional<double> baseline(const std::vector<Series>& all, const std::string& kind,
+                               std::optional<int> compute_pct) {
+  for (const Series& series : all) {
+    if (series.kind != kind || series.compute_pct != compute_pct) continue;
+    if (!series.time_us.empty()) return median(series.time_us);
+  }
+  return std::nullopt;
+}
+
+std::string against_none(const Row& row, const Row& none) {
+  if (!row.total_ci_us || !none.total_ci_us) return "; too few samples to compare it with none";
+  const double speedup = *none.total_us / *row.total_us;
+  if (row.total_ci_us->high < none.total_ci_us->low && speedup > kNotableRatio) {
+    return fmt::format(", and is {:.2f}x faster than none", speedup);
+  }
+  if (row.total_ci_us->low > none.total_ci_us->high && 1 / speedup > kNotableRatio) {
+    return fmt::format(", and is {:.2f}x slower than none", 1 / speedup);
+  }
+  return ": no clear difference from none";
+}
+
+}  // namespace
+
+std::vector<Row> summarise_sweep(const std::vector<Series>& series,
+                                 const std::map<Mode, std::string>& placements) {
+  const std::optional<double> comm_us = baseline(series, "comm", std::nullopt);
+  std::vector<Row> rows;
+  for (const Series& cell : series) {
+    if (cell.kind != "total" || cell.time_us.empty()) continue;
+    const std::optional<double> compute_us =
+        cell.compute_pct == 0 ? 0.0 : baseline(series, "compute", cell.compute_pct);
+    if (!comm_us || !compute_us) continue;
+    Row row{.compute_pct = cell.compute_pct,
+            .mode = cell.mode,
+            .placement = placements.contains(cell.mode) ? placements.at(cell.mode) : "",
+            .comm_us = comm_us,
+            .compute_us = compute_us,
+            .total_us = median(cell.time_us),
+            .total_ci_us = median_interval(cell.time_us),
+            .samples = cell.time_us.size()};
+    row.overlap_pct = overlap_percent(*comm_us, *compute_us, *row.total_us);
+    if (*compute_us > 0) row.slowdown = median(cell.compute_phase_us) / *compute_us;
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<Row> headline_rows(const std::vector<Row>& rows) {
+  std::optional<int> nearest;
+  for (const Row& row : rows) {
+    if (!row.overlap_pct) continue;
+    if (!nearest || std::abs(*row.compute_pct - 100) < std::abs(*nearest - 100)) {
+      nearest = row.compute_pct;
+    }
+  }
+  std::vector<Row> chosen;
+  std::ranges::copy_if(rows, std::back_inserter(chosen),
+                       [&](const Row& row) { return nearest && row.compute_pct == nearest; });
+  return chosen;
+}
+
+std::vector<std::string> sweep_verdict(const std::vector<Row>& rows) {
+  const std::vector<Row> headline = headline_rows(rows);
+  const auto none = std::ranges::find(headline, Mode::none, &Row::mode);
+  std::vector<std::string> verdict;
+  for (const Row& row : headline) {
+    std::string sentence = fmt::format("At {}% compute, {} overlaps {}%", *row.compute_pct,
+                                       name_of(row.mode), std::lround(*row.overlap_pct));
+    if (row.mode == Mode::none && *row.overlap_pct >= kOwnOverlapPct) {
+      sentence += ": here the MPI needs no thread for that";
+    } else if (row.mode != Mode::none && none != headline.end()) {
+      sentence += against_none(row, *none);
+    }
+    verdict.push_back(sentence + ".");
+  }
+  return verdict;
+}
+
+}  // namespace overlap::micro

@@ -1,0 +1,18 @@
+// From the raw samples of an overlap sweep to its rows and its verdict. Pure.
+#pragma once
+
+#include "micro/harness/results.hpp"
+
+namespace overlap::micro {
+
+// A row for each `total` series that has samples and both of its baselines.
+std::vector<Row> summarise_sweep(const std::vector<Series>& series,
+                                 const std::map<Mode, std::string>& placements);
+
+// The rows of the compute percentage that is nearest to 100, where overlap shows best.
+std::vector<Row> headline_rows(const std::vector<Row>& rows);
+
+// A few plain sentences on what those rows show.
+std::vector<std::string> sweep_verdict(const std::vector<Row>& rows);
+
+}  // namespace overlap::micro

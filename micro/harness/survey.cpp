@@ -1,0 +1,86 @@
+// Reads the Job from MPI, the environment and the machine.
+#include <fmt/chrono.h>
+#include <link.h>
+#include <omp.h>
+#include <unistd.h>
+
+#include <array>
+#include <sstream>
+
+#include "micro/harness/job.hpp"
+#include "micro/harness/mpi.hpp"
+#include "progress/node.hpp"
+
+namespace overlap::micro {
+namespace {
+
+// A rank computes on one thread unless the user asks for more. OpenMP's own default is a thread for
+// each CPU, which every unbound rank would take for itself.
+int compute_threads() {
+  if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(1);
+  return omp_get_max_threads();
+}
+
+std::vector<RankInfo> gather_ranks() {
+  const std::string own =
+      fmt::format("{}\n{}\n{}\n{}", progress::host_name(), progress::boot_id(),
+                  placement::format_cpu_list(placement::process_affinity()), compute_threads());
+  std::vector<RankInfo> ranks;
+  for (const std::string& text : progress::all_gather_text(own, MPI_COMM_WORLD)) {
+    std::istringstream lines{text};
+    RankInfo& rank = ranks.emplace_back();
+    std::string cpus;
+    std::getline(lines, rank.host) >> rank.machine >> cpus >> rank.threads;
+    rank.cpus = placement::parse_cpu_list(cpus);
+  }
+  return ranks;
+}
+
+// The first line, with runs of blanks made one space.
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  OVERLAP_CHECK(MPI_Get_library_version(text.data(), &length));
+  const std::string_view all{text.data()};
+  std::istringstream words{std::string{all.substr(0, all.find_first_of(",\n"))}};
+  std::string version;
+  for (std::string word; words >> word;) {
+    if (word != "Version:") version.append(version.empty() ? "" : " ").append(word);
+  }
+  return version;
+}
+
+bool preload_is_on() {
+  const auto is_preload = [](dl_phdr_info* library, std::size_t, void*) -> int {
+    return std::string_view{library->dlpi_name}.find("libprogress_preload") != std::string::npos;
+  };
+  const char* mode = std::getenv("PROGRESS_MODE");
+  return dl_iterate_phdr(is_preload, nullptr) != 0 &&
+         (mode == nullptr || std::string_view{"on"}.starts_with(mode));
+}
+
+}  // namespace
+
+Job survey_job(int argc, const char* const* argv, const Options& options) {
+  Job job;
+  job.ranks = gather_ranks();
+  derive_layout(job);
+  job.command.assign(argv, argv + argc);
+  job.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  job.mpi_version = mpi_version();
+  int level = MPI_THREAD_SINGLE;
+  OVERLAP_CHECK(MPI_Query_thread(&level));
+  job.thread_level = level == MPI_THREAD_MULTIPLE ? "multiple" : "serialized";
+  job.host = read_host_state();
+  job.declared_ranks_per_node = options.declared_ranks_per_node;
+  if (const char* rate = std::getenv("OVERLAP_LINK_RATE")) job.link_rate = rate;
+  job.preloaded = preload_is_on();
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text{*entry};
+    const std::string name{text.substr(0, text.find('='))};
+    if (is_tuning_variable(name)) job.environment[name] = text.substr(text.find('=') + 1);
+  }
+  return job;
+}
+
+}  // namespace overlap::micro

@@ -1,0 +1,70 @@
+// What the one-sided operations share: who posts to whom, and the window.
+#pragma once
+
+#include "micro/ops/rma.hpp"
+
+namespace overlap::micro {
+
+class RmaOperation : public Operation {
+ public:
+  [[nodiscard]] Side side() const final {
+    if (origins_.empty() == targets_.empty()) return Side::all;
+    return origins_.empty() ? Side::sender : Side::receiver;
+  }
+
+ protected:
+  enum class Slots { one, per_origin, per_operation };
+
+  // The window has that many slots of the case's size.
+  RmaOperation(const RmaCase& c, Slots slots)
+      : rank_{c.comm.rank()},
+        size_{c.size_bytes},
+        repeats_{c.ops_per_target},
+        type_{size_ % sizeof(double) == 0 ? MPI_DOUBLE : MPI_BYTE},
+        count_{static_cast<int>(type_ == MPI_DOUBLE ? size_ / sizeof(double) : size_)},
+        origins_{peers(c, false)},
+        targets_{peers(c, true)},
+        window_{c.comm, c.window,
+                padded(size_) * (slots == Slots::one ? 1 : origins_.size()) *
+                    (slots == Slots::per_operation ? repeats_ : 1)} {}
+
+  // Calls visit(peer, repeat, index) for each operation with `peers`; the index counts them all.
+  template <class Visit>
+  void for_each(const std::vector<int>& peers, Visit visit) const {
+    std::size_t index = 0;
+    for (const int peer : peers) {
+      for (int repeat = 0; repeat < repeats_; ++repeat) visit(peer, repeat, index++);
+    }
+  }
+
+  [[nodiscard]] Buffer buffer_per_operation() const {
+    return Buffer{padded(size_) * targets_.size() * repeats_};
+  }
+  // This rank's place among `target`'s origins, which are in rank order.
+  [[nodiscard]] std::size_t place_at(int target) const { return rank_ - (rank_ > target ? 1 : 0); }
+  [[nodiscard]] Region exposed(std::size_t slot) const { return window_.local().slot(slot, size_); }
+
+  const int rank_;
+  const std::size_t size_;
+  const int repeats_;
+  const MPI_Datatype type_;
+  const int count_;
+  const std::vector<int> origins_;  // The ranks that post to this one,
+  const std::vector<int> targets_;  // and those that it posts to.
+  Window window_;
+
+ private:
+  static std::vector<int> peers(const RmaCase& c, bool as_origin) {
+    const auto lower_half = [&](int rank) { return rank < c.comm.size() / 2; };
+    std::vector<int> ranks;
+    for (int peer = 0; peer < c.comm.size(); ++peer) {
+      const int origin = as_origin ? c.comm.rank() : peer;
+      const int target = as_origin ? peer : c.comm.rank();
+      if (origin == target || (c.one_way && (!lower_half(origin) || lower_half(target)))) continue;
+      ranks.push_back(peer);
+    }
+    return ranks;
+  }
+};
+
+}  // namespace overlap::micro

@@ -1,0 +1,60 @@
+// The one-sided operations that only read. A local flush means that their data has arrived.
+#pragma once
+
+#include "micro/ops/rma_operation.hpp"
+
+namespace overlap::micro {
+
+class RmaRead : public RmaOperation {
+ public:
+  explicit RmaRead(const RmaCase& c) : RmaOperation{c, Slots::one} {}
+
+  void prepare(Round round) final {
+    exposed(0).fill(byte_pattern(rank_, round));
+    window_.sync();
+  }
+  void post() final {
+    for_each(targets_, [&](int target, int, std::size_t index) {
+      read(results_.slot(index, size_).data(), target, window_.at(target, 0));
+    });
+  }
+  void complete() override { OVERLAP_CHECK(MPI_Win_flush_local_all(window_)); }
+  void verify(Round round) const final {
+    for_each(targets_, [&](int target, int, std::size_t index) {
+      results_.slot(index, size_).expect(byte_pattern(target, round));
+    });
+  }
+
+ private:
+  virtual void read(void* result, int target, MPI_Aint at) = 0;
+
+  Buffer results_ = buffer_per_operation();
+};
+
+class Get final : public RmaRead {
+  using RmaRead::RmaRead;
+  void read(void* result, int target, MPI_Aint at) override {
+    OVERLAP_CHECK(MPI_Get(result, count_, type_, target, at, count_, type_, window_));
+  }
+};
+
+class GetAccumulate final : public RmaRead {
+  using RmaRead::RmaRead;
+  void read(void* result, int target, MPI_Aint at) override {
+    OVERLAP_CHECK(MPI_Get_accumulate(nullptr, 0, type_, result, count_, type_, target, at, count_,
+                                     type_, MPI_NO_OP, window_));
+  }
+};
+
+class RgetAccumulate final : public RmaRead {
+  using RmaRead::RmaRead;
+  void read(void* result, int target, MPI_Aint at) override {
+    OVERLAP_CHECK(MPI_Rget_accumulate(nullptr, 0, type_, result, count_, type_, target, at, count_,
+                                      type_, MPI_NO_OP, window_, requests_.slot()));
+  }
+  void complete() override { requests_.wait(); }
+
+  Requests requests_;
+};
+
+}  // namespace overlap::micro

@@ -1,0 +1,100 @@
+// The one-sided operations that write. They need a full flush: a local one times only buffering.
+#pragma once
+
+#include "micro/ops/rma_operation.hpp"
+
+namespace overlap::micro {
+
+class RmaWrite : public RmaOperation {
+ public:
+  void complete() final { OVERLAP_CHECK(MPI_Win_flush_all(window_)); }
+
+ protected:
+  using RmaOperation::RmaOperation;
+  Buffer source_{size_};
+};
+
+// Each operation has a slot of its own at the target.
+class Put final : public RmaWrite {
+ public:
+  explicit Put(const RmaCase& c) : RmaWrite{c, Slots::per_operation} {}
+
+  void prepare(Round round) override { source_.fill(byte_pattern(rank_, round)); }
+  void post() override {
+    for_each(targets_, [&](int target, int repeat, std::size_t) {
+      const MPI_Aint at =
+          window_.at(target, padded(size_) * (place_at(target) * repeats_ + repeat));
+      OVERLAP_CHECK(MPI_Put(source_.data(), count_, type_, target, at, count_, type_, window_));
+    });
+  }
+  void verify(Round round) const override {
+    window_.sync();
+    for_each(origins_, [&](int origin, int, std::size_t index) {
+      exposed(index).expect(byte_pattern(origin, round));
+    });
+  }
+};
+
+// All origins add into one slot.
+class Accumulate final : public RmaWrite {
+ public:
+  explicit Accumulate(const RmaCase& c) : RmaWrite{c, Slots::one} {}
+
+  void prepare(Round round) override {
+    source_.fill(pattern(rank_, round));
+    exposed(0).fill(pattern(rank_, round));
+    window_.sync();
+  }
+  void post() override {
+    for_each(targets_, [&](int target, int, std::size_t) {
+      OVERLAP_CHECK(MPI_Accumulate(source_.data(), count_, type_, target, window_.at(target, 0),
+                                   count_, type_, MPI_SUM, window_));
+    });
+  }
+  void verify(Round round) const override {
+    Pattern sum = pattern(rank_, round);
+    for_each(origins_, [&](int origin, int, std::size_t) {
+      sum.base += pattern(origin, round).base;
+      sum.step += pattern(origin, round).step;
+    });
+    window_.sync();
+    exposed(0).expect(sum);
+  }
+};
+
+// Each origin adds one to a counter of its own. MPI keeps its operations in order, so every
+// fetched value is known.
+class FetchAndOp final : public RmaWrite {
+ public:
+  explicit FetchAndOp(const RmaCase& c) : RmaWrite{c, Slots::per_origin} { source_.fill({1, 0}); }
+
+  void prepare(Round round) override {
+    for (std::size_t i = 0; i < origins_.size(); ++i) exposed(i).fill(counter(rank_, round, 0));
+    window_.sync();
+  }
+  void post() override {
+    for_each(targets_, [&](int target, int, std::size_t index) {
+      const MPI_Aint at = window_.at(target, padded(size_) * place_at(target));
+      OVERLAP_CHECK(MPI_Fetch_and_op(source_.data(), fetched_.slot(index, size_).data(), type_,
+                                     target, at, MPI_SUM, window_));
+    });
+  }
+  void verify(Round round) const override {
+    for_each(targets_, [&](int target, int repeat, std::size_t index) {
+      fetched_.slot(index, size_).expect(counter(target, round, repeat));
+    });
+    window_.sync();
+    for (std::size_t i = 0; i < origins_.size(); ++i) {
+      exposed(i).expect(counter(rank_, round, repeats_));
+    }
+  }
+
+ private:
+  static Pattern counter(int owner, Round round, int additions) {
+    return {pattern(owner, round).base + additions, 0};
+  }
+
+  Buffer fetched_ = buffer_per_operation();
+};
+
+}  // namespace overlap::micro

@@ -1,0 +1,40 @@
+// An RMA window of any kind, locked for all ranks for as long as it lives.
+#pragma once
+
+#include <optional>
+
+#include "micro/harness/buffer.hpp"
+#include "micro/harness/mpi.hpp"
+
+namespace overlap::micro {
+
+enum class WindowKind { create, allocate, dynamic };
+inline const std::vector<std::string> kWindowNames{"create", "allocate", "dynamic"};
+
+class Window {
+ public:
+  // Collective, as is the destructor. Throws Unsupported if this MPI cannot make one.
+  Window(const Comm& comm, WindowKind kind, std::size_t bytes);
+  ~Window();
+  Window(const Window&) = delete;
+  Window& operator=(const Window&) = delete;
+
+  operator MPI_Win() const { return window_; }
+  [[nodiscard]] const Region& local() const { return local_; }
+  // The displacement of a byte of `rank`'s memory.
+  [[nodiscard]] MPI_Aint at(int rank, std::size_t offset) const {
+    return (bases_.empty() ? 0 : bases_[rank]) + static_cast<MPI_Aint>(offset);
+  }
+  // Orders this rank's own loads and stores against other ranks' operations.
+  void sync() const { OVERLAP_CHECK(MPI_Win_sync(window_)); }
+
+ private:
+  int open(const Comm& comm, WindowKind kind, std::size_t bytes);
+
+  std::optional<Buffer> own_;
+  Region local_;
+  std::vector<MPI_Aint> bases_;  // Only a dynamic window has them.
+  MPI_Win window_ = MPI_WIN_NULL;
+};
+
+}  // namespace overlap::micro
