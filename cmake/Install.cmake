@@ -2,10 +2,17 @@
 configure_file(cmake/build.json.in share/overlap/build.json @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/share/overlap/build.json" DESTINATION share/overlap)
 
-include(CMakePackageConfigHelpers)
-install(EXPORT OverlapTargets NAMESPACE Overlap:: DESTINATION lib/cmake/Overlap)
-configure_package_config_file(cmake/OverlapConfig.cmake.in OverlapConfig.cmake
-                              INSTALL_DESTINATION lib/cmake/Overlap)
-write_basic_package_version_file(OverlapConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES "${PROJECT_BINARY_DIR}/OverlapConfig.cmake"
-              "${PROJECT_BINARY_DIR}/OverlapConfigVersion.cmake" DESTINATION lib/cmake/Overlap)
+# As source, since a compiled Fortran module suits only one compiler.
+overlap_stage(progress/progress.f90 include/progress/progress.f90)
+overlap_stage(delay/delay.f90 include/delay/delay.f90)
+
+include(cmake/Export.cmake)
+include(cmake/PkgConfig.cmake)
+
+if(OVERLAP_PROGRAMS)
+  # Together, so that the pages' links to the examples hold.
+  install(DIRECTORY docs examples DESTINATION share/overlap)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()

@@ -34,6 +34,7 @@ function(overlap_pytest name)
 endfunction()
 
 add_subdirectory(gpu)
+add_subdirectory(packaging)
 add_subdirectory(placement)
 add_subdirectory(delay)
 add_subdirectory(progress)

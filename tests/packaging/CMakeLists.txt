@@ -1,0 +1,1 @@
+overlap_pytest(packaging FILES test_linking.py LABELS mpi)
