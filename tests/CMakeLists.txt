@@ -31,6 +31,10 @@ function(overlap_pytest name)
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200
                        ENVIRONMENT "OVERLAP_TEST_BUILD=${PROJECT_BINARY_DIR}")
+  if("mpi" IN_LIST arg_LABELS)
+    # Ranks spin while they wait, so two jobs on the same cores take far longer than in turn.
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK cores PROCESSORS 2)
+  endif()
 endfunction()
 
 add_subdirectory(gpu)
@@ -38,4 +42,5 @@ add_subdirectory(packaging)
 add_subdirectory(placement)
 add_subdirectory(delay)
 add_subdirectory(progress)
+add_subdirectory(micro)
 add_subdirectory(scripts)
