@@ -41,7 +41,7 @@ KINDS = (
          lambda cell: is_passive(cell.case) and cell.values.latency_us and cell.values.slowdown,
          (), SIDE_BY_SIDE),
     Kind("heat", "Overlap by size and compute", lambda cell: cell.values.overlap_pct is not None,
-         ("size_bytes", "compute_pct"), ("dataset", "mode"), sweeps=True),
+         ("size_bytes", "compute_pct"), SIDE_BY_SIDE, sweeps=True),
     Kind("overlap", "Overlap against size",
          lambda cell: cell.case.compute_pct == 100 and cell.values.overlap_pct is not None,
          ("size_bytes",), SIDE_BY_SIDE, sweeps=True),
@@ -110,11 +110,13 @@ def split_series(cells: list[Cell], across: tuple[str, ...]) -> tuple[list[Serie
                if len(values[column] - {""}) > 1 or column == "mode" and values["mode"] != {"none"}]
     if len(values["environment"]) > 1:  # One of them may be unknown.
         varying.append("environment")
+    threaded = {part[0].case.environment for part in parts if part[0].case.mode != "none"}
     series = []
     for part in parts:
         case = part[0].case
         # Under an environment such as the MPI's own thread, "none" would mislead.
-        named = case.mode == "none" and wording.describe(case, {"environment"} & set(varying))
+        named = case.environment not in threaded and wording.describe(
+            case, {"environment"} & set(varying))
         label = wording.describe(case, set(varying) - ({"mode"} if named else set()))
         series.append(Series(label or " ".join(getattr(case, column) for column in varying[:1])
                              or case.mode, part))

@@ -55,4 +55,9 @@ def characters(width_in: float) -> int:
 
 
 def wrap(text: str, width_in: float) -> str:
-    return textwrap.fill(text, characters(width_in), max_lines=3, placeholder=" …")
+    """Breaks lines after commas where it can."""
+    width = characters(width_in)
+    phrases = [phrase.replace(" ", "\xa0") if len(phrase) < width else phrase
+               for phrase in text.split(", ")]
+    return textwrap.fill(", ".join(phrases), width, max_lines=3, placeholder=" …",
+                         break_on_hyphens=False).replace("\xa0", " ")

@@ -12,6 +12,7 @@ _ITEMS = {
     "Ranks per node": "ranks_per_node.actual", "Hosts": "hosts", "CPU": "cpu_model",
     "GPU": "gpu_model", "Governor": "governor", "Turbo": "turbo",
     "Oversubscribed": "oversubscribed", "Emulated link": "emulated_link", "Link rate": "link_rate",
+    "Under progress_run": "preloaded",
 }
 
 

@@ -16,7 +16,7 @@ from ..errors import UsageError, unknown
 from ..files import check_version
 from ..installation import Installation
 from ..results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK
-from .section import Section, as_count, as_seconds, as_text, as_words, read_toml
+from .section import Section, as_count, as_flag, as_seconds, as_text, as_words, read_toml
 
 # Each run is a folder and a launch. More than this is a mistake, or wants several campaigns.
 MAX_RUNS = 10_000
@@ -42,6 +42,7 @@ class Environment:
     variables: tuple[str, ...] = ()  # NAME=VALUE
     args: tuple[str, ...] = ()
     mpi: str = ""
+    preload: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ class Run:
         """Differs whenever the measurement does. Resuming relies on it: never change its form."""
         identity = [self.program, self.args, self.label, self.ranks_per_node, self.build.name,
                     self.build.prefix, self.build.launcher, self.environment.name,
-                    self.environment.variables, self.environment.args, self.network, self.ranks,
-                    self.size]
+                    self.environment.variables, self.environment.args, self.environment.preload,
+                    self.network, self.ranks, self.size]
         words = [self.program.removeprefix("overlap_"), self.label, self.build.name,
                  self.environment.name, self.network, f"n{self.ranks}", self.size]
         telling = [word for word in words if word not in (DEFAULT_ENVIRONMENT, NATIVE_NETWORK)]
@@ -152,10 +153,11 @@ def _builds(top: Section, folder: Path) -> dict[str, Build]:
 
 def _environments(top: Section) -> dict[str, Environment]:
     environments = {DEFAULT_ENVIRONMENT: Environment(DEFAULT_ENVIRONMENT)}
-    for name, section in top.named("environments", ("variables", "args", "mpi")).items():
+    for name, section in top.named("environments", ("variables", "args", "mpi", "preload")).items():
         environments[name] = Environment(
             name, section.get("variables", _variables, ()), section.get("args", _args, ()),
-            section.get("mpi", _one_of("MPI family", _FAMILIES), ""))
+            section.get("mpi", _one_of("MPI family", _FAMILIES), ""),
+            section.get("preload", as_flag, False))
     return environments
 
 

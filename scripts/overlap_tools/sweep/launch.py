@@ -30,12 +30,13 @@ def _launcher(run: Run) -> list[str]:
 def command(run: Run, folder: Path) -> list[str]:
     """Fails if a program that the run needs is not built."""
     installation = run.build.installation
-    program = short(installation.program(run.program))
+    names = ("progress_run", run.program) if run.environment.preload else (run.program,)
+    programs = [short(installation.program(name)) for name in names]
     link = ([] if run.network == NATIVE_NETWORK
             else [short(installation.program("overlap_link")), "--rate", run.network])
     # Not every launcher passes its environment on to other nodes.
     variables = ["env", *run.environment.variables] if run.environment.variables else []
-    if variables and "=" in program:
-        raise UsageError(f"env cannot start {program}, whose path holds '='; move the build")
-    return [*link, *_launcher(run), "-n", str(run.ranks), *variables, program, *run.args,
+    if variables and "=" in programs[0]:
+        raise UsageError(f"env cannot start {programs[0]}, whose path holds '='; move the build")
+    return [*link, *_launcher(run), "-n", str(run.ranks), *variables, *programs, *run.args,
             *run.environment.args, *(["-m", run.size] if run.size else []), "-o", short(folder)]

@@ -47,6 +47,12 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
+def as_flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
 def as_count(value: Any) -> int:
     if not re.fullmatch(r"[1-9]\d{0,8}(\.0)?", str(value).strip()):
         raise ValueError("a whole number from 1 up")

@@ -34,7 +34,8 @@ def campaign(tmp_path, monkeypatch):
     prefix = tmp_path / "a prefix"
     (prefix / "share/overlap").mkdir(parents=True)
     (prefix / "bin").mkdir()
-    for name, text in (("overlap_rma", BENCHMARK), ("overlap_link", ""), ("start", LAUNCHER)):
+    for name, text in (("overlap_rma", BENCHMARK), ("overlap_link", ""), ("progress_run", ""),
+                       ("start", LAUNCHER)):
         (prefix / "bin" / name).write_text(text)
         (prefix / "bin" / name).chmod(0o755)
     (prefix / "share/overlap/build.json").write_text(json.dumps(

@@ -13,6 +13,7 @@ repeats = 3
 [environments.thread]
 variables = { MPIR_CVAR_ASYNC_PROGRESS = 1 }
 args = "--modes none"
+preload = true
 [environments.elsewhere]
 mpi = "openmpi"
 """ + RMA
@@ -31,8 +32,8 @@ def test_a_dry_run_prints_commands_and_writes_nothing(campaign, tmp_path):
     words = shlex.split(overlap("sweep", file, "-o", "out", "--dry-run").stdout)
     assert words[:-1] == [
         "./a prefix/bin/overlap_link", "--rate", "2gbit", str(tmp_path / "a prefix/bin/start"),
-        "-n", "6", "env", "MPIR_CVAR_ASYNC_PROGRESS=1", "./a prefix/bin/overlap_rma",
-        "--op", "a $b", "--modes", "none", "-m", "2M", "-o"]
+        "-n", "6", "env", "MPIR_CVAR_ASYNC_PROGRESS=1", "./a prefix/bin/progress_run",
+        "./a prefix/bin/overlap_rma", "--op", "a $b", "--modes", "none", "-m", "2M", "-o"]
     assert not (tmp_path / "out").exists()
 
 
@@ -61,6 +62,7 @@ def test_a_file_from_windows_reads_the_same(campaign, encoding):
     (RMA + "label = “a”", "straight quotes"),
     (RMA + 'label = "a\\nb"', "no control characters"),
     (RMA + 'args = "-o here"', "without -o"),
+    (RMA + '[environments.a]\npreload = "no"', "preload needs true or false"),
     (RMA + RMA, "repeats an earlier one"),
     ("My campaign\n" + RMA, "begin a comment with #"),
     ("ranks = 2", "no [[benchmark]]"),
