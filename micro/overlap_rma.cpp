@@ -23,11 +23,7 @@ Flags rma_sweep_flags(Options& options, RmaChoices& rma) {
          if (parse_integer(text, INT_MIN, INT_MAX) != 0) options.modes = {Mode::none};
        }},
   };
-  Flags flags = rma.flags(options, "create");
-  for (const Flags& more : {sweep_flags(options), own}) {
-    flags.insert(flags.end(), more.begin(), more.end());
-  }
-  return flags;
+  return joined({rma.flags(options, "create"), sweep_flags(options), own});
 }
 
 std::vector<Experiment> plan_rma_sweeps(const Options& options, RmaChoices& rma, const Job& job) {
@@ -37,9 +33,7 @@ std::vector<Experiment> plan_rma_sweeps(const Options& options, RmaChoices& rma,
     throw UsageError{
         "--format uti holds one case: give one operation, size and window, or use csv"};
   }
-  for (Experiment& each : plan) {
-    each.label.variant["compute_on"] = kSideNames[static_cast<std::size_t>(options.compute_on)];
-  }
+  for (Experiment& each : plan) label_sweep(each.label, options);
   return plan;
 }
 

@@ -14,10 +14,14 @@ struct RmaChoices {
   int ops_per_target = 1;
   bool one_way = false;
 
-  // --op, --window and -m.
+  // --op, --window, -m, and those for a GPU.
   Flags flags(Options& options, const std::string& default_windows);
   [[nodiscard]] std::vector<Experiment> plan(const Options& options, const Job& job,
                                              Measure measure) const;
+
+ private:
+  [[nodiscard]] Experiment plan_case(const GpuOptions& gpu, const Job& job, const RmaKind& kind,
+                                     WindowKind window, std::size_t size, Measure measure) const;
 };
 
 }  // namespace overlap::micro

@@ -1,7 +1,9 @@
 #include "micro/harness/buffer.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "micro/harness/errors.hpp"
@@ -18,17 +20,27 @@ Pattern byte_pattern(int rank, Round round) {
   return values;
 }
 
-void Region::fill(Pattern values) const { gpu::fill(data_, bytes_, values); }
-
-void Region::expect(Pattern values) const {
-  if (const auto offset = gpu::first_mismatch(data_, bytes_, values)) {
-    throw WrongData{fmt::format("byte {} of {} differs", *offset, bytes_)};
-  }
+void Region::fill(Pattern values) const {
+  if (stream_ == nullptr) return gpu::fill(data_, bytes_, values);
+  stream_->fill(data_, bytes_, values);
+  stream_->wait();
 }
 
-Buffer::Buffer(std::size_t bytes) {
-  constexpr std::size_t kPage = 4096;
-  memory_.reset(std::aligned_alloc(kPage, (bytes / kPage + 1) * kPage));
+void Region::expect(Pattern values) const {
+  const auto offset = stream_ == nullptr ? gpu::first_mismatch(data_, bytes_, values)
+                                         : stream_->first_mismatch(data_, bytes_, values);
+  if (offset) throw WrongData{fmt::format("byte {} of {} differs", *offset, bytes_)};
+}
+
+Buffer::Buffer(std::size_t bytes, const Place& place) {
+  if (place.device != nullptr) {
+    memory_ = place.device->allocate(place.memory, bytes);
+    Region::operator=({memory_.get(), bytes, place.stream});
+    fill({0, 0});
+    return;
+  }
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  memory_.reset(std::aligned_alloc(page, (bytes / page + 1) * page), std::free);
   if (!memory_) throw std::runtime_error{fmt::format("no memory for a buffer of {} bytes", bytes)};
   std::memset(memory_.get(), 0, bytes);
   Region::operator=({memory_.get(), bytes});

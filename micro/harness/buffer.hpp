@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 
+#include "gpu/device.hpp"
 #include "gpu/pattern.hpp"
 
 namespace overlap::micro {
@@ -23,17 +23,29 @@ Pattern byte_pattern(int rank, Round round);
 // windows and their slots are padded; to a cache line, so that slots do not share one.
 constexpr std::size_t padded(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
 
-// Memory that somebody else owns.
+// Where a buffer lives: on the host, unless there is a device.
+struct Place {
+  gpu::Device* device = nullptr;
+  gpu::Stream* stream = nullptr;  // Of that device; it fills and checks the buffer.
+  gpu::Memory memory = gpu::Memory::kDevice;
+};
+
+// Memory that somebody else owns. With a stream, only that stream's kernels touch it.
 class Region {
  public:
   Region() = default;
-  Region(void* data, std::size_t bytes) : data_{static_cast<std::byte*>(data)}, bytes_{bytes} {}
+  Region(void* data, std::size_t bytes, gpu::Stream* stream = nullptr)
+      : data_{static_cast<std::byte*>(data)}, bytes_{bytes}, stream_{stream} {}
 
-  [[nodiscard]] void* data() const { return data_; }
+  [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // Number `index` in a row of padded slots of `bytes` each.
   [[nodiscard]] Region slot(std::size_t index, std::size_t bytes) const {
-    return {data_ + index * padded(bytes), bytes};
+    return {data_ + index * padded(bytes), bytes, stream_};
+  }
+  // The same, where they lie end to end.
+  [[nodiscard]] Region block(std::size_t index, std::size_t bytes) const {
+    return {data_ + index * bytes, bytes, stream_};
   }
 
   void fill(Pattern values) const;
@@ -43,15 +55,16 @@ class Region {
  private:
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
+  gpu::Stream* stream_ = nullptr;
 };
 
-// Page-aligned, and touched, so that no sample pays for page faults.
+// Zeroed, so that no sample pays for page faults. On the host it has its pages to itself.
 class Buffer : public Region {
  public:
-  explicit Buffer(std::size_t bytes);
+  explicit Buffer(std::size_t bytes, const Place& place = {});
 
  private:
-  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
+  gpu::Allocation memory_;
 };
 
 }  // namespace overlap::micro

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace overlap::micro {
 namespace {
@@ -33,7 +34,9 @@ double crowding(const std::vector<const RankInfo*>& neighbours) {
 void derive_layout(Job& job) {
   std::map<std::string, int> ranks_by_host;
   std::map<std::string, std::vector<const RankInfo*>> by_machine;
+  std::set<std::string> gpus;
   for (const RankInfo& rank : job.ranks) {
+    if (!rank.gpu.empty() && !gpus.insert(rank.machine + rank.gpu).second) job.gpus_shared = true;
     const int count = ++ranks_by_host[rank.machine + rank.host];
     if (count == 1) job.hosts.push_back(rank.host);
     job.ranks_per_node = std::max(job.ranks_per_node, count);
@@ -71,6 +74,9 @@ std::vector<std::string> setup_warnings(const Job& job) {
         fmt::format("The CPUs are oversubscribed ({:.3g} computing threads on each; see "
                     "OMP_NUM_THREADS and the binding), so the times mostly measure the scheduler.",
                     job.threads_per_cpu));
+  }
+  if (job.gpus_shared) {
+    warnings.emplace_back("Some ranks share a GPU, so their copies and kernels compete.");
   }
   if (job.host.governor.value_or("performance") != "performance" || job.host.turbo == true) {
     warnings.push_back(fmt::format(

@@ -49,6 +49,10 @@ std::string ModeSwitch::placement(Mode mode) {
   return kNames.at(static_cast<std::size_t>(comm_.max(current_stats().placement)));
 }
 
+void ModeSwitch::set_hook(void (*hook)(void*), void* argument) {
+  check_progress(progress_set_hook(hook, argument));
+}
+
 void ModeSwitch::start() const {
   if (mode_ != Mode::none) check_progress(progress_start());
 }

@@ -26,6 +26,9 @@ class ModeSwitch {
   // Collective: where the threads of `mode` run, at worst. Empty for `none`.
   std::string placement(Mode mode);
 
+  // The thread calls hook(argument) before each poll; null removes it.
+  static void set_hook(void (*hook)(void*), void* argument);
+
   // These bracket the compute phase.
   void start() const;
   void stop() const;

@@ -7,6 +7,12 @@
 #include <thread>
 
 namespace overlap::micro {
+namespace {
+
+// A variable, because GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no elements.
+MPI_Status* const volatile kNoStatuses = MPI_STATUSES_IGNORE;
+
+}  // namespace
 
 std::string mpi_error_text(int result) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
@@ -53,9 +59,27 @@ void Comm::idle() const {
 }
 
 void Requests::wait() {
-  // A variable, because GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no elements.
-  MPI_Status* volatile ignored = MPI_STATUSES_IGNORE;
-  OVERLAP_CHECK(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), ignored));
+  wait_and_keep();
+  requests_.clear();
+}
+
+bool Requests::test() {
+  int done = 0;
+  OVERLAP_CHECK(MPI_Testall(count(), requests_.data(), &done, kNoStatuses));
+  if (done != 0) requests_.clear();
+  return done != 0;
+}
+
+void Requests::start() {
+  if (!requests_.empty()) OVERLAP_CHECK(MPI_Startall(count(), requests_.data()));
+}
+
+void Requests::wait_and_keep() {
+  if (!requests_.empty()) OVERLAP_CHECK(MPI_Waitall(count(), requests_.data(), kNoStatuses));
+}
+
+void Requests::free() {
+  for (MPI_Request& request : requests_) MPI_Request_free(&request);
   requests_.clear();
 }
 

@@ -48,9 +48,18 @@ class Requests {
  public:
   // For the next call to fill. The storage is kept, so only the first round allocates.
   MPI_Request* slot() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
+  // These two forget the requests once they are complete.
   void wait();
+  bool test();
+
+  // For persistent requests, which stay until they are freed.
+  void start();
+  void wait_and_keep();
+  void free();
 
  private:
+  [[nodiscard]] int count() const { return static_cast<int>(requests_.size()); }
+
   std::vector<MPI_Request> requests_;
 };
 

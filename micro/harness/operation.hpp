@@ -17,7 +17,12 @@ class Operation {
   // Not timed. All ranks have prepared before any posts.
   virtual void prepare(Round round) = 0;
   virtual void post() = 0;
+  // For an operation that MPI cannot finish alone: does what needs no waiting. In a run with a
+  // device, the progress thread calls it at any time between its start and its stop.
+  virtual void advance() {}
   virtual void complete() = 0;
+  // Before verify, if every rank has posted and completed more than once since prepare.
+  virtual void repeated(long /*steps*/) {}
   // Not timed. All ranks have completed before any verifies. Throws WrongData.
   virtual void verify(Round round) const = 0;
 

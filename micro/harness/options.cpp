@@ -24,14 +24,26 @@ std::vector<Mode> parse_modes(const std::string& text) {
 
 }  // namespace
 
+Flags joined(const std::vector<Flags>& parts) {
+  Flags flags;
+  for (const Flags& part : parts) flags.insert(flags.end(), part.begin(), part.end());
+  return flags;
+}
+
+Flag operation_flag(const std::vector<std::string>& names, std::vector<std::size_t>& chosen) {
+  return {"--op", "A,B", fmt::format("Operations: {}", fmt::join(names, ", ")),
+          [&chosen, names](const std::string& text) { chosen = parse_choices(text, names); },
+          names.front()};
+}
+
 Flags common_flags(Options& options, const std::vector<std::string>& extra_formats) {
   using Text = const std::string&;
   std::vector<std::string> formats{"table", "csv", "json"};
   formats.insert(formats.end(), extra_formats.begin(), extra_formats.end());
   return {
       {"--modes", "A,B",
-       "Columns: none (no thread), progress (a thread on the rank's CPUs), offloaded (a thread on "
-       "another CPU) [all three]",
+       "Columns, where there is compute: none (no thread), progress (a thread on the rank's CPUs), "
+       "offloaded (a thread on another CPU) [all three]",
        [&](Text text) { options.modes = parse_modes(text); }},
       {"-i,--iterations", "N", "Samples for each cell [15, and more where they are quick]",
        [&](Text text) { options.samples = parse_integer(text, 1, kMostSamples); }},

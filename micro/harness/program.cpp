@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "delay/delay.h"
+#include "micro/harness/accelerator.hpp"
 #include "micro/harness/errors.hpp"
 #include "micro/harness/report/csv.hpp"
 #include "micro/harness/report/json.hpp"
@@ -23,23 +25,36 @@ void require_runnable(const std::vector<Experiment>& plan) {
   throw UsageError{fmt::format("{}: {}", describe(plan.at(0).label), plan.at(0).skip_reason)};
 }
 
-// Linux grants memory that it does not have, and then kills the job that touches it.
-void require_memory(const std::vector<Experiment>& plan, const Job& job) {
-  const RankInfo& own = job.ranks[progress::world_rank()];
-  const auto neighbours = std::ranges::count(job.ranks, own.machine, &RankInfo::machine);
-  const std::optional<double> available = available_memory_bytes();
+// Collective. The ranks that give the same `pool` draw on the same `available` bytes.
+void require_room(const std::vector<Experiment>& plan, double Experiment::*bytes,
+                  const std::string& pool, const std::string& what, double available) {
+  std::vector<double> needed;
+  needed.reserve(plan.size());
+  for (const Experiment& each : plan) needed.push_back(each.*bytes);
+  const progress::Node sharers{pool};
+  OVERLAP_CHECK(MPI_Allreduce(MPI_IN_PLACE, needed.data(), static_cast<int>(needed.size()),
+                              MPI_DOUBLE, MPI_SUM, sharers.comm()));
   std::string problem;
-  for (const Experiment& each : plan) {
-    const double needed = each.bytes_per_rank * static_cast<double>(neighbours);
-    if (!available || needed <= *available) continue;
-    problem = fmt::format(
-        "{} needs {:.1f} GiB of memory on {} for its {} ranks, but {:.1f} GiB is available; use a "
-        "smaller -m",
-        describe(each.label), needed / 0x1p30, own.host, neighbours, *available / 0x1p30);
-    break;
+  for (std::size_t i = 0; i < plan.size() && problem.empty(); ++i) {
+    if (needed[i] <= available) continue;
+    problem = too_large(
+        plan[i].label, needed[i],
+        fmt::format("{} for its {} rank{}", what, sharers.size(), sharers.size() == 1 ? "" : "s"),
+        available);
   }
   problem = progress::first_complaint(problem);
   if (!problem.empty()) throw UsageError{problem};
+}
+
+// Linux grants memory that it does not have, and then kills the job that touches it.
+void require_memory(const std::vector<Experiment>& plan, const Job& job) {
+  const RankInfo& own = job.ranks[progress::world_rank()];
+  require_room(plan, &Experiment::bytes_per_rank, own.machine, own.host,
+               available_memory_bytes().value_or(INFINITY));
+  if (!job.gpu) return;
+  require_room(plan, &Experiment::device_bytes, own.machine + own.gpu,
+               fmt::format("GPU {} of {}", own.gpu, own.host),
+               static_cast<double>(job.gpu->device().free_bytes()));
 }
 
 void run_cases(Session& session, const std::vector<Experiment>& plan) {
@@ -47,6 +62,7 @@ void run_cases(Session& session, const std::vector<Experiment>& plan) {
     const Experiment& each = plan[index];
     try {
       if (!each.skip_reason.empty()) throw Unsupported{each.skip_reason};
+      if (!each.warning.empty()) session.warn(each.warning);
       session.begin_case(each.label, index, plan.size());
       if (!session.stopped()) each.measure(session, each.label);
     } catch (const Unsupported& reason) {
@@ -65,6 +81,7 @@ class Program {
     // Under a launcher even --help starts MPI, to be printed once.
     if (!started_by_launcher() && (help_ || usage_problem_)) return answer_without_running();
 
+    if (!help_ && !usage_problem_) open_gpu();
     int provided = 0;
     const int wanted = options_.thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
     MPI_Init_thread(nullptr, nullptr, wanted, &provided);
@@ -98,13 +115,20 @@ class Program {
     for (const auto& reporter : benchmark_.reporters) {
       if (reporter.first != "table") formats.push_back(reporter.first);
     }
-    Flags flags = common_flags(options_, formats);
-    flags.insert(flags.end(), benchmark_.flags.begin(), benchmark_.flags.end());
+    const Flags flags = joined({common_flags(options_, formats), benchmark_.flags});
     try {
       help_ = parse_command_line(argc_, argv_, benchmark_.name, benchmark_.about, flags);
     } catch (const UsageError& error) {
       usage_problem_ = error.what();
     }
+  }
+
+  // Before MPI_Init, where a GPU-aware MPI looks for the rank's device.
+  void open_gpu() try {
+    if (!options_.gpu.required() && !options_.gpu.if_present) return;
+    gpu_ = std::make_shared<Accelerator>(options_.gpu);
+  } catch (const std::exception& error) {
+    gpu_problem_ = error.what();
   }
 
   [[nodiscard]] int answer_without_running() const {
@@ -114,7 +138,12 @@ class Program {
   }
 
   int run() {
-    const Job job = survey_job(argc_, argv_, options_);
+    gpu_problem_ = progress::first_complaint(gpu_problem_);
+    if (!gpu_problem_.empty()) {
+      if (options_.gpu.required()) throw UsageError{gpu_problem_};
+      gpu_.reset();
+    }
+    const Job job = survey_job(argc_, argv_, options_, std::move(gpu_));
     if (std::ssize(job.ranks) < benchmark_.least_ranks) {
       throw UsageError{fmt::format(
           "needs at least {0} ranks, but has {1}; start it with `mpirun -np {0}`, using the "
@@ -126,6 +155,7 @@ class Program {
     require_runnable(plan);
 
     Session session{benchmark_.name, options_, job};
+    if (!gpu_problem_.empty()) session.warn(fmt::format("No GPU is measured: {}.", gpu_problem_));
     ndelay_init(0);
     run_cases(session, plan);
     if (session.results().skipped.size() == plan.size()) session.fail("no case could run");
@@ -164,10 +194,19 @@ class Program {
   Options& options_;
   const Benchmark& benchmark_;
   std::optional<std::string> help_, usage_problem_;
+  std::shared_ptr<Accelerator> gpu_;
+  std::string gpu_problem_;
   bool speaks_ = true;
 };
 
 }  // namespace
+
+std::string too_large(const Label& label, double needed, const std::string& where,
+                      double available) {
+  return fmt::format(
+      "{} needs {:.1f} GiB of memory on {}, but {:.1f} GiB is available; use a smaller -m",
+      describe(label), needed / 0x1p30, where, available / 0x1p30);
+}
 
 int run_benchmark(int argc, char** argv, Options& options, const Benchmark& benchmark) {
   return Program{argc, argv, options, benchmark}.main();

@@ -11,11 +11,17 @@ namespace overlap::micro {
 // A case that is planned but has nothing allocated yet.
 struct Experiment {
   Label label;
-  double bytes_per_rank = 0;  // The most that any rank allocates.
+  double bytes_per_rank = 0;  // What this rank allocates on the host,
+  double device_bytes = 0;    // and on its GPU.
   std::string skip_reason{};  // If not empty, it does not run.
+  std::string warning{};      // If not empty, it is given when the case runs.
   // Collective; records its result in the session. May throw Unsupported.
   std::function<void(Session&, const Label&)> measure{};
 };
+
+// The refusal of a case whose buffers would not fit.
+std::string too_large(const Label& label, double needed, const std::string& where,
+                      double available);
 
 using Reporter = std::function<std::string(const Results&, const Job&)>;
 
@@ -26,7 +32,7 @@ struct Benchmark {
   Flags flags{};  // Its own; they are applied after the common ones.
   // By --format, beside csv and json. There must be a `table`.
   std::map<std::string, Reporter> reporters{};
-  // The same on every rank, in the order to run. May throw UsageError.
+  // The same on every rank but for the bytes, in the order to run. May throw UsageError.
   std::function<std::vector<Experiment>(const Job&)> plan{};
 };
 

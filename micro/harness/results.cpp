@@ -9,11 +9,15 @@
 namespace overlap::micro {
 
 std::string describe(const Label& label) {
-  std::string text = fmt::format("{}, {}", label.operation, format_size(label.size_bytes));
+  static const std::map<std::string, std::string> kUnsaid{
+      {"compute_with", "cpu"}, {"library", "mpi"}, {"persistent", "no"}};
+  std::string text = label.operation;
+  if (label.size_bytes > 0) text += fmt::format(", {}", format_size(label.size_bytes));
   if (label.memory != "host") text += fmt::format(", {} memory", label.memory);
   for (std::string column : kVariantColumns) {
     const auto value = label.variant.find(column);
     if (value == label.variant.end()) continue;
+    if (kUnsaid.contains(column) && kUnsaid.at(column) == value->second) continue;
     std::ranges::replace(column, '_', ' ');
     text += fmt::format(", {} {}", column, value->second);
   }

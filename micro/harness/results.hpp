@@ -17,7 +17,9 @@ inline const std::vector<std::string> kModeNames{"none", "progress", "offloaded"
 inline const std::string& name_of(Mode mode) { return kModeNames[static_cast<std::size_t>(mode)]; }
 
 // The columns that tell variants of one case apart.
-inline constexpr std::array kVariantColumns{"window", "ops_per_target", "compute_on"};
+inline constexpr std::array kVariantColumns{
+    "window",     "ops_per_target",     "compute_on", "compute_with", "transfer", "library",
+    "persistent", "messages_in_flight", "source",     "destination",  "direction"};
 
 struct Label {
   std::string operation;
@@ -26,7 +28,7 @@ struct Label {
   std::map<std::string, std::string> variant{};  // By column.
 };
 
-// "put, 8 B, window create"
+// "put, 8 B, window create". A size of 0 and the values that go without saying are left out.
 std::string describe(const Label& label);
 
 struct Row {

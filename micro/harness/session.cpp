@@ -70,11 +70,26 @@ void Session::fail(const std::string& cause) {
   if (own_failure_.empty()) own_failure_ = cause;
 }
 
+void Session::take_rounds(const std::function<bool(const Checkpoint&)>& round,
+                          const std::function<CaseResult()>& so_far) {
+  const RoundPlan plan{options_.samples, budget_used(), case_count_};
+  long done = 0;
+  const Checkpoint within_round = [&](double part) {
+    checkpoint(plan.fraction_done(static_cast<double>(done) + part, case_seconds()), so_far);
+  };
+  for (; plan.another(done, case_seconds(), budget_used()); ++done) {
+    if (!round(within_round)) return;
+  }
+  if (done < plan.wanted()) {
+    warn("--max-time ran out, so there are fewer samples than were asked for.");
+  }
+}
+
 void Session::checkpoint(double fraction_done, const std::function<CaseResult()>& so_far) {
   const double done = std::min(1.0, std::max(fraction_done, budget_used()));
   bar_.show((static_cast<double>(case_index_) + done) / static_cast<double>(case_count_),
             case_name_);
-  if (!folder_ || elapsed_s() < next_save_s_) return;
+  if (!folder_ || job_.test_device || elapsed_s() < next_save_s_) return;
   results_.cases.push_back(so_far());
   save();
   results_.cases.pop_back();
@@ -82,6 +97,14 @@ void Session::checkpoint(double fraction_done, const std::function<CaseResult()>
 
 void Session::record(CaseResult result) {
   if (comm_.rank() != 0 || result.rows.empty()) return;
+  if (std::ranges::count(result.rows, "contended", &Row::placement) > 0) {
+    warn("No spare CPU was found, so offloaded threads ran on other ranks' CPUs.");
+  }
+  if (job_.test_device) {
+    if (stopped()) return;
+    return warn(fmt::format("Checked on a test device, whose timings are never reported: {}.",
+                            describe(result.label)));
+  }
   results_.cases.push_back(std::move(result));
   if (elapsed_s() >= next_save_s_) save();
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "micro/harness/budget.hpp"
 #include "micro/harness/job.hpp"
 #include "micro/harness/modes.hpp"
 #include "micro/harness/mpi.hpp"
@@ -42,9 +43,13 @@ class Session {
   [[nodiscard]] double case_seconds() const { return now_s_ - case_begin_s_; }
   [[nodiscard]] double budget_used() const { return case_seconds() / case_budget_s_; }
 
-  // Call between samples. Draws the bar and, now and then, saves `so_far()`, so that even a killed
-  // run leaves its rows.
-  void checkpoint(double fraction_done, const std::function<CaseResult()>& so_far);
+  // Collective. Calls `round` until the case has enough samples or is out of time, or `round`
+  // returns false. Between samples, `round` calls `checkpoint` with the fraction of it that is
+  // done. That draws the bar and, now and then, saves `so_far()`, so that a killed run leaves its
+  // rows.
+  using Checkpoint = std::function<void(double fraction_of_round)>;
+  void take_rounds(const std::function<bool(const Checkpoint& checkpoint)>& round,
+                   const std::function<CaseResult()>& so_far);
   // The case's final result. Only rank 0's is kept.
   void record(CaseResult result);
   // Said once, however many cases give it.
@@ -59,6 +64,7 @@ class Session {
 
  private:
   [[nodiscard]] double elapsed_s() const { return microseconds(Clock::now() - begin_) / 1e6; }
+  void checkpoint(double fraction_done, const std::function<CaseResult()>& so_far);
   void save();
 
   const Options& options_;

@@ -14,6 +14,9 @@ namespace {
 constexpr double kNotableRatio = 1.03;
 // From here on, an MPI counts as overlapping by itself.
 constexpr double kOwnOverlapPct = 50;
+// A median latency of over this much of the target's compute means that it was not served
+// meanwhile.
+constexpr double kStalledFraction = 0.5;
 
 std::optional<double> baseline(const std::vector<Series>& all, const std::string& kind,
                                std::optional<int> compute_pct) {
@@ -38,6 +41,12 @@ std::string against_none(const Row& row, const Row& none) {
 
 }  // namespace
 
+Row summarise_times(const std::vector<double>& time_us) {
+  return {.total_us = median(time_us),
+          .total_ci_us = median_interval(time_us),
+          .samples = time_us.size()};
+}
+
 std::vector<Row> summarise_sweep(const std::vector<Series>& series,
                                  const std::map<Mode, std::string>& placements) {
   const std::optional<double> comm_us = baseline(series, "comm", std::nullopt);
@@ -47,14 +56,12 @@ std::vector<Row> summarise_sweep(const std::vector<Series>& series,
     const std::optional<double> compute_us =
         cell.compute_pct == 0 ? 0.0 : baseline(series, "compute", cell.compute_pct);
     if (!comm_us || !compute_us) continue;
-    Row row{.compute_pct = cell.compute_pct,
-            .mode = cell.mode,
-            .placement = placements.contains(cell.mode) ? placements.at(cell.mode) : "",
-            .comm_us = comm_us,
-            .compute_us = compute_us,
-            .total_us = median(cell.time_us),
-            .total_ci_us = median_interval(cell.time_us),
-            .samples = cell.time_us.size()};
+    Row row = summarise_times(cell.time_us);
+    row.compute_pct = cell.compute_pct;
+    row.mode = cell.mode;
+    if (placements.contains(cell.mode)) row.placement = placements.at(cell.mode);
+    row.comm_us = comm_us;
+    row.compute_us = compute_us;
     row.overlap_pct = overlap_percent(*comm_us, *compute_us, *row.total_us);
     if (*compute_us > 0) row.slowdown = median(cell.compute_phase_us) / *compute_us;
     rows.push_back(row);
@@ -89,6 +96,23 @@ std::vector<std::string> sweep_verdict(const std::vector<Row>& rows) {
       sentence += against_none(row, *none);
     }
     verdict.push_back(sentence + ".");
+  }
+  return verdict;
+}
+
+std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
+  std::vector<std::string> verdict;
+  for (const Row& row : rows) {
+    if (*row.latency_us > kStalledFraction * *row.compute_us) {
+      verdict.push_back(fmt::format("With {}, the origin waits until the target has computed.",
+                                    name_of(row.mode)));
+    } else if (row.mode == Mode::none) {
+      verdict.emplace_back("With none, the origin is served: here the MPI needs no thread.");
+    } else {
+      verdict.push_back(fmt::format(
+          "With {}, the origin waits {:.0f} us on average, and the target's compute takes {:.2f}x.",
+          name_of(row.mode), *row.latency_mean_us, *row.slowdown));
+    }
   }
   return verdict;
 }

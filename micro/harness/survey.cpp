@@ -7,6 +7,7 @@
 #include <array>
 #include <sstream>
 
+#include "micro/harness/accelerator.hpp"
 #include "micro/harness/job.hpp"
 #include "micro/harness/mpi.hpp"
 #include "progress/node.hpp"
@@ -21,16 +22,16 @@ int compute_threads() {
   return omp_get_max_threads();
 }
 
-std::vector<RankInfo> gather_ranks() {
-  const std::string own =
-      fmt::format("{}\n{}\n{}\n{}", progress::host_name(), progress::boot_id(),
-                  placement::format_cpu_list(placement::process_affinity()), compute_threads());
+std::vector<RankInfo> gather_ranks(const std::string& gpu) {
+  const std::string own = fmt::format(
+      "{}\n{}\n{}\n{}\n{}", progress::host_name(), progress::boot_id(),
+      placement::format_cpu_list(placement::process_affinity()), compute_threads(), gpu);
   std::vector<RankInfo> ranks;
   for (const std::string& text : progress::all_gather_text(own, MPI_COMM_WORLD)) {
     std::istringstream lines{text};
     RankInfo& rank = ranks.emplace_back();
     std::string cpus;
-    std::getline(lines, rank.host) >> rank.machine >> cpus >> rank.threads;
+    std::getline(lines, rank.host) >> rank.machine >> cpus >> rank.threads >> rank.gpu;
     rank.cpus = placement::parse_cpu_list(cpus);
   }
   return ranks;
@@ -59,11 +60,26 @@ bool preload_is_on() {
          (mode == nullptr || std::string_view{"on"}.starts_with(mode));
 }
 
+void describe_gpu(Job& job) {
+  const gpu::Runtime& runtime = job.gpu->runtime();
+  job.gpu_model = job.gpu->device().model();
+  job.gpu_library = job.gpu->library_version();
+  job.gpu_vendor = gpu::name_of(runtime.vendor);
+  job.test_device = !runtime.backend->is_real();
+  const std::optional<bool> aware = gpu::mpi_is_aware_of(runtime.vendor);
+  // One rank's "no" holds for all.
+  const std::string refusal = progress::first_complaint(aware == false ? "no" : "");
+  job.gpu_aware = refusal.empty() ? aware : false;
+}
+
 }  // namespace
 
-Job survey_job(int argc, const char* const* argv, const Options& options) {
+Job survey_job(int argc, const char* const* argv, const Options& options,
+               std::shared_ptr<Accelerator> gpu) {
   Job job;
-  job.ranks = gather_ranks();
+  job.gpu = std::move(gpu);
+  if (job.gpu) describe_gpu(job);
+  job.ranks = gather_ranks(job.gpu ? job.gpu->device().bus_id() : "");
   derive_layout(job);
   job.command.assign(argv, argv + argc);
   job.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));

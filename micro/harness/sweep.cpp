@@ -6,7 +6,6 @@
 #include <cmath>
 #include <random>
 
-#include "micro/harness/budget.hpp"
 #include "micro/harness/sampler.hpp"
 #include "micro/harness/summary.hpp"
 
@@ -14,7 +13,6 @@ namespace overlap::micro {
 namespace {
 
 // The fractions of a case's budget by which each preparatory stage is cut short.
-constexpr double kWarmupEnd = 0.04;
 constexpr double kPilotEnd = 0.10;
 constexpr double kFitEnd = 0.25;
 // The pilot sets the scale of every row, so quick samples get more time to even out.
@@ -45,10 +43,7 @@ class Sweep {
 
   void run() {
     for (const Mode mode : options_.modes) placements_[mode] = session_.modes().placement(mode);
-    session_.modes().enter(Mode::none);
-    for (long i = 0; i < options_.warmups && (i == 0 || session_.budget_used() < kWarmupEnd); ++i) {
-      if (!sampler_.sample(true, 0)) return;
-    }
+    if (!sampler_.warm_up()) return;
     double scale_us = pilot(true, 0, kPilotEnd);
     for (int pass = 1;; ++pass) {
       const double begin_s = session_.case_seconds();
@@ -142,23 +137,20 @@ class Sweep {
       cells += block.size();
     }
     std::mt19937 random{1};
-    const RoundPlan plan{options_.samples, session_.budget_used()};
-    long round = 0;
-    for (double taken = 0; plan.another(round, session_.case_seconds(), session_.budget_used());
-         ++round) {
+    const auto round = [&](const Session::Checkpoint& checkpoint) {
+      double taken = 0;
       for (const Mode mode : order) {
         std::shuffle(blocks_[mode].begin(), blocks_[mode].end(), random);
         session_.modes().enter(mode);
         for (const Cell& cell : blocks_[mode]) {
-          if (!take(cell)) return;
-          session_.checkpoint(
-              plan.fraction_done(++taken / static_cast<double>(cells), session_.case_seconds()),
-              [this] { return so_far(); });
+          if (!take(cell)) return false;
+          checkpoint(++taken / static_cast<double>(cells));
         }
       }
       std::shuffle(order.begin(), order.end(), random);
-    }
-    if (round < plan.wanted()) session_.warn(kBudgetWarning);
+      return true;
+    };
+    session_.take_rounds(round, [this] { return so_far(); });
   }
 
   bool take(const Cell& cell) {
@@ -189,13 +181,10 @@ class Sweep {
           "The communication time drifted by over 30% after the compute was scaled to it: trust "
           "the measured compute time, not its percentage.");
     }
-    if (session_.job().hosts.size() == 1 && !session_.job().link_rate) {
+    if (session_.job().hosts.size() == 1 && !session_.job().link_rate && !session_.job().gpu) {
       session_.warn(
           "On one node, communication is CPU work, which only a spare core can hide. For a "
           "network, use several nodes or overlap_link.");
-    }
-    if (std::ranges::count(rows, "contended", &Row::placement) > 0) {
-      session_.warn("No spare CPU was found, so offloaded threads ran on other ranks' CPUs.");
     }
   }
 
@@ -209,6 +198,11 @@ class Sweep {
 };
 
 }  // namespace
+
+void label_sweep(Label& label, const Options& options) {
+  label.variant["compute_on"] = kSideNames[static_cast<std::size_t>(options.compute_on)];
+  label.variant["compute_with"] = options.gpu.compute_with();
+}
 
 void run_sweep(Session& session, const Label& label, Operation& operation) {
   Sweep{session, label, operation}.run();

@@ -15,6 +15,7 @@ struct RmaCase {
   WindowKind window;
   // False: every rank posts to every other. True: the lower half posts to the upper half.
   bool one_way;
+  Place place{};
 };
 
 struct RmaKind {
@@ -22,6 +23,7 @@ struct RmaKind {
   std::unique_ptr<Operation> (*make)(const RmaCase&);
   // Why it cannot have this size, or nothing.
   std::string (*refuse)(std::size_t size_bytes);
+  bool atomic = true;  // Of the accumulate family.
   // Whether it needs a buffer for each operation, at the origin or the target, or one for all.
   bool buffer_per_operation = true;
 };

@@ -1,6 +1,7 @@
 // What the one-sided operations share: who posts to whom, and the window.
 #pragma once
 
+#include "micro/ops/elements.hpp"
 #include "micro/ops/rma.hpp"
 
 namespace overlap::micro {
@@ -20,13 +21,15 @@ class RmaOperation : public Operation {
       : rank_{c.comm.rank()},
         size_{c.size_bytes},
         repeats_{c.ops_per_target},
-        type_{size_ % sizeof(double) == 0 ? MPI_DOUBLE : MPI_BYTE},
-        count_{static_cast<int>(type_ == MPI_DOUBLE ? size_ / sizeof(double) : size_)},
+        type_{Elements{size_}.type},
+        count_{Elements{size_}.count},
+        place_{c.place},
         origins_{peers(c, false)},
         targets_{peers(c, true)},
         window_{c.comm, c.window,
                 padded(size_) * (slots == Slots::one ? 1 : origins_.size()) *
-                    (slots == Slots::per_operation ? repeats_ : 1)} {}
+                    (slots == Slots::per_operation ? repeats_ : 1),
+                place_} {}
 
   // Calls visit(peer, repeat, index) for each operation with `peers`; the index counts them all.
   template <class Visit>
@@ -38,7 +41,7 @@ class RmaOperation : public Operation {
   }
 
   [[nodiscard]] Buffer buffer_per_operation() const {
-    return Buffer{padded(size_) * targets_.size() * repeats_};
+    return Buffer{padded(size_) * targets_.size() * repeats_, place_};
   }
   // This rank's place among `target`'s origins, which are in rank order.
   [[nodiscard]] std::size_t place_at(int target) const { return rank_ - (rank_ > target ? 1 : 0); }
@@ -49,6 +52,7 @@ class RmaOperation : public Operation {
   const int repeats_;
   const MPI_Datatype type_;
   const int count_;
+  const Place place_;
   const std::vector<int> origins_;  // The ranks that post to this one,
   const std::vector<int> targets_;  // and those that it posts to.
   Window window_;

@@ -8,10 +8,12 @@ namespace overlap::micro {
 class RmaWrite : public RmaOperation {
  public:
   void complete() final { OVERLAP_CHECK(MPI_Win_flush_all(window_)); }
+  void repeated(long steps) final { steps_ = static_cast<int>(steps); }
 
  protected:
   using RmaOperation::RmaOperation;
-  Buffer source_{size_};
+  Buffer source_{size_, place_};
+  int steps_ = 1;  // Since the last prepare.
 };
 
 // Each operation has a slot of its own at the target.
@@ -41,6 +43,7 @@ class Accumulate final : public RmaWrite {
   explicit Accumulate(const RmaCase& c) : RmaWrite{c, Slots::one} {}
 
   void prepare(Round round) override {
+    steps_ = 1;
     source_.fill(pattern(rank_, round));
     exposed(0).fill(pattern(rank_, round));
     window_.sync();
@@ -54,8 +57,8 @@ class Accumulate final : public RmaWrite {
   void verify(Round round) const override {
     Pattern sum = pattern(rank_, round);
     for_each(origins_, [&](int origin, int, std::size_t) {
-      sum.base += pattern(origin, round).base;
-      sum.step += pattern(origin, round).step;
+      sum.base += steps_ * pattern(origin, round).base;
+      sum.step += steps_ * pattern(origin, round).step;
     });
     window_.sync();
     exposed(0).expect(sum);
@@ -69,6 +72,7 @@ class FetchAndOp final : public RmaWrite {
   explicit FetchAndOp(const RmaCase& c) : RmaWrite{c, Slots::per_origin} { source_.fill({1, 0}); }
 
   void prepare(Round round) override {
+    steps_ = 1;
     for (std::size_t i = 0; i < origins_.size(); ++i) exposed(i).fill(counter(rank_, round, 0));
     window_.sync();
   }
@@ -81,11 +85,11 @@ class FetchAndOp final : public RmaWrite {
   }
   void verify(Round round) const override {
     for_each(targets_, [&](int target, int repeat, std::size_t index) {
-      fetched_.slot(index, size_).expect(counter(target, round, repeat));
+      fetched_.slot(index, size_).expect(counter(target, round, (steps_ - 1) * repeats_ + repeat));
     });
     window_.sync();
     for (std::size_t i = 0; i < origins_.size(); ++i) {
-      exposed(i).expect(counter(rank_, round, repeats_));
+      exposed(i).expect(counter(rank_, round, steps_ * repeats_));
     }
   }
 

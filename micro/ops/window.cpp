@@ -23,8 +23,8 @@ std::string why_no_window(WindowKind kind, int result) {
 
 }  // namespace
 
-Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes) {
-  const int result = open(comm, kind, padded(bytes));
+Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place) {
+  const int result = open(comm, kind, padded(bytes), place);
   const std::string problem =
       progress::first_complaint(result == MPI_SUCCESS ? "" : why_no_window(kind, result));
   if (!problem.empty()) throw Unsupported{problem};
@@ -40,7 +40,7 @@ Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes) {
   OVERLAP_CHECK(MPI_Win_lock_all(0, window_));
 }
 
-int Window::open(const Comm& comm, WindowKind kind, std::size_t bytes) {
+int Window::open(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place) {
   const auto size = static_cast<MPI_Aint>(bytes);
   if (kind == WindowKind::allocate) {
     void* base = nullptr;
@@ -48,7 +48,7 @@ int Window::open(const Comm& comm, WindowKind kind, std::size_t bytes) {
     local_ = {base, bytes};
     return result;
   }
-  local_ = own_.emplace(bytes);
+  local_ = own_.emplace(bytes, place);
   if (kind == WindowKind::dynamic) return MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window_);
   return MPI_Win_create(local_.data(), size, 1, MPI_INFO_NULL, comm, &window_);
 }

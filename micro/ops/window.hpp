@@ -14,7 +14,8 @@ inline const std::vector<std::string> kWindowNames{"create", "allocate", "dynami
 class Window {
  public:
   // Collective, as is the destructor. Throws Unsupported if this MPI cannot make one.
-  Window(const Comm& comm, WindowKind kind, std::size_t bytes);
+  // MPI chooses the place of an `allocate` window.
+  Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place);
   ~Window();
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
@@ -29,7 +30,7 @@ class Window {
   void sync() const { OVERLAP_CHECK(MPI_Win_sync(window_)); }
 
  private:
-  int open(const Comm& comm, WindowKind kind, std::size_t bytes);
+  int open(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place);
 
   std::optional<Buffer> own_;
   Region local_;

@@ -34,7 +34,8 @@ Json metadata(const Results& results, const Job& job) {
     bindings.push_back({{"rank", bindings.size()},
                         {"host", rank.host},
                         {"cpus", placement::format_cpu_list(rank.cpus)},
-                        {"threads", rank.threads}});
+                        {"threads", rank.threads},
+                        {"gpu", rank.gpu.empty() ? Json() : Json(rank.gpu)}});
   }
   Json verdict = Json::array();
   for (const CaseResult& each : results.cases) {
@@ -51,7 +52,10 @@ Json metadata(const Results& results, const Job& job) {
       {"date", job.date},
       {"completed", results.completed},
       {"versions",
-       {{"overlap", OVERLAP_VERSION}, {"mpi", job.mpi_version}, {"compiler", kCompiler}}},
+       {{"overlap", OVERLAP_VERSION},
+        {"mpi", job.mpi_version},
+        {"compiler", kCompiler},
+        {"gpu_library", or_null(job.gpu_library)}}},
       {"thread_level", job.thread_level},
       {"ranks", job.ranks.size()},
       {"nodes", job.hosts.size()},
@@ -60,6 +64,7 @@ Json metadata(const Results& results, const Job& job) {
        {{"actual", job.ranks_per_node}, {"declared", or_null(job.declared_ranks_per_node)}}},
       {"cpu_model", or_null(job.host.cpu_model)},
       {"gpu_model", or_null(job.gpu_model)},
+      {"gpu_aware_mpi", or_null(job.gpu_aware)},
       {"governor", or_null(job.host.governor)},
       {"turbo", or_null(job.host.turbo)},
       {"bindings", bindings},

@@ -24,7 +24,8 @@ void write_file(const std::filesystem::path& path, const std::string& text, cons
 }
 
 void replace_file(const std::filesystem::path& path, const std::string& text) {
-  const std::filesystem::path draft = path.parent_path() / ("." + path.filename().string());
+  const std::filesystem::path draft =
+      path.parent_path() / fmt::format(".{}", path.filename().string());
   write_file(draft, text, "w");
   if (std::rename(draft.c_str(), path.c_str()) != 0) cannot_write(path, std::strerror(errno));
 }

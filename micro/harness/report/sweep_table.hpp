@@ -7,7 +7,8 @@
 
 namespace overlap::micro {
 
-// For each case, an aligned table of compute against mode, with its verdict under it.
+// For each overlap sweep, an aligned table of compute against mode, with its verdict under it.
+// Sweeps over many sizes, and plain figures, get one table with a line for each size.
 std::string sweep_table(const Results& results, const Job& job);
 
 }  // namespace overlap::micro

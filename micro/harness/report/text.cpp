@@ -45,6 +45,17 @@ std::string format_figure(std::optional<double> value) {
   return fmt::format("{:.{}f}", *value, size >= 1000 ? 0 : size >= 100 ? 1 : 2);
 }
 
+std::string format_spread(const Row& row) {
+  if (!row.total_ci_us) return "-";
+  const double half = (row.total_ci_us->high - row.total_ci_us->low) / 2;
+  return fmt::format("{:.0f}%", 100 * half / *row.total_us);
+}
+
+std::string format_mode(const Row& row) {
+  if (row.placement.empty()) return name_of(row.mode);
+  return fmt::format("{} ({})", name_of(row.mode), row.placement);
+}
+
 std::string heading(const Results& results, const Job& job) {
   return fmt::format(
       "{} on {}: {} rank{}, {} node{}{}{}{}\n", results.benchmark, job.mpi_version,

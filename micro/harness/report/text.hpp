@@ -15,6 +15,11 @@ std::string align(const Grid& grid, const std::map<std::size_t, std::string>& ti
 // About four significant digits, and never an exponent; "-" for no value.
 std::string format_figure(std::optional<double> value);
 
+// Half of a row's interval, as a percentage of its total; "-" if it has none.
+std::string format_spread(const Row& row);
+// "progress (shared)"
+std::string format_mode(const Row& row);
+
 // The first line of a table: the benchmark, the MPI, the ranks and the link.
 std::string heading(const Results& results, const Job& job);
 

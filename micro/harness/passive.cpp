@@ -1,0 +1,160 @@
+#include "micro/harness/passive.hpp"
+
+#include <array>
+#include <random>
+
+#include "micro/harness/sampler.hpp"
+#include "micro/harness/summary.hpp"
+
+namespace overlap::micro {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Many naps of a progress thread and many time slices of the scheduler long.
+constexpr double kWorkUs = 40'000;
+// Origins stop well before their targets do, so that every timed operation meets one that computes.
+constexpr auto kTrafficTime = 30ms;
+// Gaps are random, so that they cannot fall in step with a thread's naps.
+constexpr auto kShortestGap = 500us;
+constexpr auto kLongestGap = 1500us;
+constexpr std::size_t kMostOperations = kTrafficTime / kShortestGap;
+
+class Passive {
+ public:
+  Passive(Session& session, const Label& label, Operation& operation)
+      : session_{session},
+        label_{label},
+        operation_{operation},
+        sampler_{session, operation, label} {
+    for (const Mode mode : session.options().modes) {
+      cells_.push_back({session.modes().placement(mode),
+                        {.kind = "latency", .mode = mode},
+                        {.kind = "total", .mode = mode}});
+    }
+  }
+
+  void run() {
+    if (!sampler_.warm_up()) return;
+    const auto round = [&](const Session::Checkpoint& checkpoint) {
+      if (!take_baselines()) return false;
+      for (std::size_t i = 0; i < cells_.size(); ++i) {
+        // Each mode is the first in turn.
+        if (!take(cells_[(i + alone_.time_us.size()) % cells_.size()])) return false;
+      }
+      checkpoint(1);
+      return true;
+    };
+    session_.take_rounds(round, [this] { return so_far(); });
+    session_.record(so_far());
+  }
+
+ private:
+  struct Cell {
+    std::string placement;
+    Series latency, compute;
+  };
+
+  [[nodiscard]] bool is_target() const { return operation_.side() == Side::receiver; }
+
+  double timed_compute() {
+    const auto begin = Clock::now();
+    sampler_.compute(kWorkUs);
+    return microseconds(Clock::now() - begin);
+  }
+
+  double timed_step() {
+    const auto begin = Clock::now();
+    operation_.post();
+    operation_.complete();
+    return microseconds(Clock::now() - begin);
+  }
+
+  bool take_baselines() {
+    session_.modes().enter(Mode::none);
+    const auto idle = sampler_.sample(true, 0);
+    if (!idle) return false;
+    idle_.time_us.push_back(idle->total_us);
+    alone_.time_us.push_back(session_.comm().max(is_target() ? timed_compute() : 0));
+    return true;
+  }
+
+  // Returns how many there were.
+  std::size_t time_operations(std::span<double> latencies_us) {
+    std::uniform_int_distribution gap_us{kShortestGap.count(), kLongestGap.count()};
+    const auto end = Clock::now() + kTrafficTime;
+    std::size_t count = 0;
+    do {
+      const auto due = Clock::now() + std::chrono::microseconds{gap_us(random_)};
+      while (Clock::now() < due) continue;
+      latencies_us[count++] = timed_step();
+    } while (Clock::now() < end && count < latencies_us.size());
+    return count;
+  }
+
+  bool take(Cell& cell) {
+    session_.modes().enter(cell.latency.mode);
+    if (!sampler_.prepare()) return false;
+    std::array<double, 2 + kMostOperations> slowest{};  // Compute, a count, and so many latencies.
+    const std::span latencies_us = std::span{slowest}.subspan<2>();
+    std::size_t own_count = 0;
+    if (is_target()) {
+      slowest[0] = timed_compute();
+    } else {
+      own_count = time_operations(latencies_us);
+      slowest[1] = static_cast<double>(own_count);
+    }
+    session_.comm().max(slowest);
+
+    // A target can check its sums only if every origin has added equally often.
+    const auto count = static_cast<std::size_t>(slowest[1]);
+    for (; !is_target() && own_count < count; ++own_count) timed_step();
+    operation_.repeated(static_cast<long>(count));
+    if (!session_.agree() || !sampler_.verify()) return false;
+
+    cell.compute.time_us.push_back(slowest[0]);
+    for (const double time_us : latencies_us.first(count)) cell.latency.time_us.push_back(time_us);
+    return true;
+  }
+
+  [[nodiscard]] Row summarise(const Cell& cell) const {
+    const std::vector<double>& latencies_us = cell.latency.time_us;
+    Row row = summarise_times(cell.compute.time_us);
+    row.mode = cell.latency.mode;
+    row.placement = cell.placement;
+    row.comm_us = median(idle_.time_us);
+    row.compute_us = median(alone_.time_us);
+    row.slowdown = *row.total_us / *row.compute_us;
+    row.latency_us = median(latencies_us);
+    row.latency_mean_us = mean(latencies_us);
+    row.latency_p99_us = quantile(latencies_us, 0.99);
+    return row;
+  }
+
+  [[nodiscard]] CaseResult so_far() const {
+    CaseResult result{.label = label_, .series = {idle_, alone_}};
+    for (const Cell& cell : cells_) {
+      if (cell.compute.time_us.empty()) continue;
+      result.rows.push_back(summarise(cell));
+      result.series.insert(result.series.end(), {cell.compute, cell.latency});
+    }
+    result.verdict = passive_verdict(result.rows);
+    return result;
+  }
+
+  Session& session_;
+  const Label& label_;
+  Operation& operation_;
+  Sampler sampler_;
+  std::mt19937 random_{static_cast<unsigned>(session_.comm().rank())};
+  Series idle_{.kind = "comm"}, alone_{.kind = "compute"};
+  std::vector<Cell> cells_;
+};
+
+}  // namespace
+
+void run_passive(Session& session, const Label& label, Operation& operation) {
+  Passive{session, label, operation}.run();
+}
+
+}  // namespace overlap::micro
