@@ -28,9 +28,6 @@ overlap_program(overlap_coll SOURCES overlap_coll.cpp LIBRARIES micro_traffic)
 overlap_program(overlap_transfer SOURCES overlap_transfer.cpp ops/copy.cpp
                 LIBRARIES micro_harness PkgConfig::numa OpenMP::OpenMP_CXX)
 
-# Parsing the standard headers again for each of these short files would be most of the build.
-set_target_properties(micro_core micro_harness micro_rma micro_traffic PROPERTIES
-                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-# These are slow to compile, and seldom change.
+# These are slow to compile, never timed, and seldom change.
 set_source_files_properties(harness/command_line.cpp harness/report/json.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

@@ -63,6 +63,16 @@ bool is_tuning_variable(const std::string& name) {
                               [&](const char* part) { return name.find(part) != name.npos; });
 }
 
+bool has_mpi_thread(const Job& job) {
+  static constexpr std::array kNames{"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS"};
+  static constexpr std::array kOff{"", "0", "no", "NO", "false", "FALSE", "off", "OFF"};
+  return !job.mpi_version.starts_with("Open MPI") &&
+         std::ranges::any_of(kNames, [&](const char* name) {
+           const auto value = job.environment.find(name);
+           return value != job.environment.end() && std::ranges::count(kOff, value->second) == 0;
+         });
+}
+
 std::vector<std::string> setup_warnings(const Job& job) {
   std::vector<std::string> warnings;
   if (job.declared_ranks_per_node.value_or(job.ranks_per_node) != job.ranks_per_node) {
@@ -84,12 +94,10 @@ std::vector<std::string> setup_warnings(const Job& job) {
         job.host.governor.value_or("unknown"),
         job.host.turbo ? (*job.host.turbo ? "on" : "off") : "unknown"));
   }
-  for (const char* name : {"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS"}) {
-    const auto value = job.environment.find(name);
-    if (value == job.environment.end() || value->second == "0") continue;
-    warnings.push_back(fmt::format(
-        "{} is set, so MPICH's own thread, if it has one, runs in every mode and both baselines.",
-        name));
+  if (has_mpi_thread(job)) {
+    warnings.emplace_back(
+        "MPIR_CVAR_ASYNC_PROGRESS or its alias is set, so MPICH's own thread runs in every mode. "
+        "Compute alone cannot be measured without it, and is given as its calibrated time.");
   }
   return warnings;
 }

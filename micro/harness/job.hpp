@@ -50,6 +50,8 @@ struct Job {
 void derive_layout(Job& job);
 // Whether meta.json may record this variable. Pure.
 bool is_tuning_variable(const std::string& name);
+// Whether the MPI runs a progress thread of its own, which no baseline can switch off. Pure.
+bool has_mpi_thread(const Job& job);
 // What a reader of the figures should know about this set-up. Pure.
 std::vector<std::string> setup_warnings(const Job& job);
 

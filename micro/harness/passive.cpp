@@ -1,5 +1,6 @@
 #include "micro/harness/passive.hpp"
 
+#include <algorithm>
 #include <array>
 #include <random>
 
@@ -40,7 +41,7 @@ class Passive {
       if (!take_baselines()) return false;
       for (std::size_t i = 0; i < cells_.size(); ++i) {
         // Each mode is the first in turn.
-        if (!take(cells_[(i + alone_.time_us.size()) % cells_.size()])) return false;
+        if (!take(cells_[(i + idle_.time_us.size()) % cells_.size()])) return false;
       }
       checkpoint(1);
       return true;
@@ -75,6 +76,7 @@ class Passive {
     const auto idle = sampler_.sample(true, 0);
     if (!idle) return false;
     idle_.time_us.push_back(idle->total_us);
+    if (has_mpi_thread(session_.job())) return true;
     alone_.time_us.push_back(session_.comm().max(is_target() ? timed_compute() : 0));
     return true;
   }
@@ -123,7 +125,9 @@ class Passive {
     row.mode = cell.latency.mode;
     row.placement = cell.placement;
     row.comm_us = median(idle_.time_us);
-    row.compute_us = median(alone_.time_us);
+    row.compute_us = alone_.time_us.empty()
+                         ? kWorkUs * std::max(1.0, session_.job().threads_per_cpu)
+                         : median(alone_.time_us);
     row.slowdown = *row.total_us / *row.compute_us;
     row.latency_us = median(latencies_us);
     row.latency_mean_us = mean(latencies_us);

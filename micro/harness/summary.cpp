@@ -48,13 +48,15 @@ Row summarise_times(const std::vector<double>& time_us) {
 }
 
 std::vector<Row> summarise_sweep(const std::vector<Series>& series,
-                                 const std::map<Mode, std::string>& placements) {
+                                 const std::map<Mode, std::string>& placements,
+                                 const std::map<int, double>& calibrated_us) {
   const std::optional<double> comm_us = baseline(series, "comm", std::nullopt);
   std::vector<Row> rows;
   for (const Series& cell : series) {
     if (cell.kind != "total" || cell.time_us.empty()) continue;
-    const std::optional<double> compute_us =
+    std::optional<double> compute_us =
         cell.compute_pct == 0 ? 0.0 : baseline(series, "compute", cell.compute_pct);
+    if (calibrated_us.contains(*cell.compute_pct)) compute_us = calibrated_us.at(*cell.compute_pct);
     if (!comm_us || !compute_us) continue;
     Row row = summarise_times(cell.time_us);
     row.compute_pct = cell.compute_pct;

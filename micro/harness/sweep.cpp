@@ -115,13 +115,19 @@ class Sweep {
     series_.clear();
     add({.kind = "comm"}, true, 0, kCommSamplesPerRound);
     const double crowd = std::max(1.0, session_.job().threads_per_cpu);
-    const double full_work_us = fit_work(comm_us, comm_us / crowd);
+    // Work that was fitted beside the MPI's own thread would shrink by what that thread steals.
+    const bool measurable = !has_mpi_thread(session_.job());
+    const double full_work_us = measurable ? fit_work(comm_us, comm_us / crowd) : comm_us / crowd;
     for (const int pct : options_.compute_pcts) {
       double work_us = full_work_us * pct / 100;
-      if (pct > 0 && session_.job().oversubscribed && session_.budget_used() < kFitEnd) {
-        work_us = fit_work(comm_us * pct / 100, work_us);
+      if (!measurable) {
+        calibrated_us_[pct] = work_us * crowd;
+      } else if (pct > 0) {
+        if (session_.job().oversubscribed && session_.budget_used() < kFitEnd) {
+          work_us = fit_work(comm_us * pct / 100, work_us);
+        }
+        add({.kind = "compute", .compute_pct = pct}, false, work_us);
       }
-      if (pct > 0) add({.kind = "compute", .compute_pct = pct}, false, work_us);
       for (const Mode mode : options_.modes) {
         add({.kind = "total", .compute_pct = pct, .mode = mode}, true, work_us);
       }
@@ -164,7 +170,7 @@ class Sweep {
   }
 
   [[nodiscard]] CaseResult so_far() const {
-    std::vector<Row> rows = summarise_sweep(series_, placements_);
+    std::vector<Row> rows = summarise_sweep(series_, placements_, calibrated_us_);
     std::vector<std::string> verdict = sweep_verdict(rows);
     return {label_, std::move(rows), series_, std::move(verdict)};
   }
@@ -193,6 +199,7 @@ class Sweep {
   const Label& label_;
   Sampler sampler_;
   std::map<Mode, std::string> placements_;
+  std::map<int, double> calibrated_us_;
   std::map<Mode, std::vector<Cell>> blocks_;  // The baselines go with `none`.
   std::vector<Series> series_;                // The first is `comm`; only rank 0 fills the rest.
 };
