@@ -14,6 +14,8 @@ constexpr int kNcclDouble = 8;
 constexpr int kNcclSum = 0;
 constexpr int kNcclRoot = 0;
 
+}  // namespace
+
 // Never closed: the library's threads and exit handlers outlive its communicators.
 class SharedLibrary {
  public:
@@ -59,8 +61,6 @@ class Checked {
   int (*function_)(Arguments...);
   const char* (*describe_)(int);
 };
-
-}  // namespace
 
 // The declarations of nccl.h, with enumerations as int and handles as void*.
 struct CollectiveLibrary::Api {
