@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.build import run
 from support.tools import overlap, sweep_row, write_csv
 
 
@@ -77,3 +78,9 @@ def test_a_label_is_no_formula(pair):
     rows = [sweep_row(200, label="=1+1")]
     text = overlap("compare", *pair(rows, rows), "--format", "csv").stdout
     assert next(csv.DictReader(io.StringIO(text)))["label"] == "'=1+1"
+
+
+def test_a_plain_locale_takes_the_output(build, pair):
+    sets = pair([sweep_row(200)], [sweep_row(200)])
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "total µs" in run([build.program("overlap"), "compare", *sets], plain).stdout

@@ -3,13 +3,16 @@
 import argparse
 import csv
 import io
+import re
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError, notice, unknown
 from ..files import MIB, check_version, parse_json, read_text, read_versioned_json
 from . import metadata, osu, uti
-from .model import NATIVE_NETWORK, Case, Cell, ResultSet, all_but
+from .model import NATIVE_NETWORK, Case, Cell, ResultSet, all_but, distinct
 from .native import read_rows
 from .spreadsheet import Sheet, printable
 from .summary import summarise
@@ -45,6 +48,8 @@ def _rows(path: Path, text: str, cautions: list[str]) -> list[Cell]:
             cautions.append("the file's last line has no line end; if the file was cut short, "
                             "its last value may be wrong")
         return rows
+    # As copied from a terminal or a web page.
+    text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
     if osu.TITLE.search(text):
         cautions.append(osu.CAUTION)
         return osu.read_osu(path, text)
@@ -52,6 +57,17 @@ def _rows(path: Path, text: str, cautions: list[str]) -> list[Cell]:
         return uti.read_uti(path, text)
     raise UsageError(f"{path} has no header with the columns benchmark, operation and mode, and "
                      "is neither OSU output nor the uti layout")
+
+
+def _look_alikes(cells: list[Cell]) -> Iterator[str]:
+    """A name that was retyped in some rows would split a series unnoticed."""
+    for column, values in distinct(cells).items():
+        seen: dict[str, str] = {}
+        for name in sorted(value for value in values if isinstance(value, str)):
+            first = seen.setdefault(unicodedata.normalize("NFKC", name).lower().rstrip("."), name)
+            if first != name:
+                yield f"the column {column} has {first!r} and {name!r}, which count as different"
+                break
 
 
 def _add_sweep(results: ResultSet, folder: Path, meta: dict[str, Any]) -> None:
@@ -92,6 +108,7 @@ def _load(path: Path) -> ResultSet:
     if len(results.cells) < len(rows) and "runs" not in meta:
         results.cautions.append(f"{len(rows) - len(results.cells)} rows repeat a case, and count "
                                 "as further launches of it")
+    results.cautions += _look_alikes(results.cells)
     if not results.completed:
         results.cautions.append("the run did not complete, so rows are missing")
     return results

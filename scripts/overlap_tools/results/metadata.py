@@ -19,6 +19,8 @@ _ITEMS = {
 def _text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.15g}"
     if isinstance(value, list):
         return ", ".join(map(_text, value))
     return " ".join(printable(str(value)).split())

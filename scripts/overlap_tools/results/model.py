@@ -10,6 +10,8 @@ from ..intervals import Estimate
 MODES = ("none", "progress", "offloaded")
 DEFAULT_ENVIRONMENT = "default"
 NATIVE_NETWORK = "native"
+# Far beyond any measurement, and small enough that sums and axis limits stay finite.
+LARGEST = 1e18
 _SORTS_AS: dict[object, object] = {
     None: -1, **{name: f" {index}" for index, name in enumerate(
         (*MODES, DEFAULT_ENVIRONMENT, NATIVE_NETWORK, "host", "create"))}}

@@ -8,22 +8,20 @@ from itertools import islice
 from typing import Any
 
 from ..errors import UsageError
-from .model import Case, Cell, Values, is_passive
+from .model import DEFAULT_ENVIRONMENT, LARGEST, Case, Cell, Values, is_passive
 from .spreadsheet import REQUIRED, Sheet, parse_count, parse_number, unprotect
 
 # The user chooses these, so their letter case stands.
 _LABELS = ("label", "build", "environment")
 _COUNTS = ("ranks", "nodes", "ops_per_target", "messages_in_flight", "size_bytes")
 _COLUMNS = (*Case._fields, *Values._fields, "placement")
-# Far beyond any measurement, and small enough that sums and axis limits stay finite.
-_LARGEST = 1e18
 # Rows are parsed a column at a time, which is twice as fast, in blocks that fit the cache.
 _BLOCK_ROWS = 512
 
 
 def _measurement(cell: str, mark: str, signed: bool) -> float | None:
     number = parse_number(cell, mark)
-    if number and abs(number) > _LARGEST:
+    if number and abs(number) > LARGEST:
         raise ValueError("is too large to be a measurement")
     if number and number < 0 and not signed:
         raise ValueError("is negative")
@@ -37,6 +35,11 @@ def _keyword(cell: str, required: bool) -> str:
     return "" if word in ("na", "n/a", "#n/a", "nan", "null", "-") else word
 
 
+def _label(cell: str) -> str:
+    text = unprotect(cell)
+    return DEFAULT_ENVIRONMENT if text.lower() == DEFAULT_ENVIRONMENT else text
+
+
 class _Column:
     def __init__(self, name: str, mark: str) -> None:
         self.name, self.mark, self.signed = name, mark, name == "overlap_pct"
@@ -47,7 +50,7 @@ class _Column:
         elif name in _COUNTS:
             self.parse = partial(parse_count, mark=mark)
         elif name in _LABELS:
-            self.parse = unprotect
+            self.parse = _label
         else:
             self.parse = partial(_keyword, required=name in REQUIRED)
         if not self.measured:  # A case's columns repeat a few values.
@@ -59,7 +62,7 @@ class _Column:
             cells = [cell.replace(".", "?").replace(",", ".") for cell in cells]
         numbers = [float(cell) if cell else None for cell in cells]
         known = list(filter(None, numbers))
-        if known and not (math.hypot(*known) < _LARGEST and (self.signed or min(known) > 0)):
+        if known and not (math.hypot(*known) < LARGEST and (self.signed or min(known) > 0)):
             raise ValueError
         return numbers
 

@@ -3,12 +3,14 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import UsageError
 
 REQUIRED = ("benchmark", "operation", "mode")
+MAYBE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _HEADER_WITHIN_LINES = 100
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 # A formula, or what a spreadsheet would turn into a number or a date.
@@ -26,7 +28,8 @@ def protect(text: str) -> str:
 
 
 def unprotect(cell: str) -> str:
-    return " ".join(printable(cell.replace("\u200b", "")).split()).removeprefix("'")
+    text = unicodedata.normalize("NFC", printable(cell.replace("\u200b", "")))
+    return " ".join(text.split()).removeprefix("'")
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -34,7 +37,7 @@ def _lines(text: str) -> Iterator[str]:
     return (match.group() for match in re.finditer(r".*\n|.+", text))
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", unprotect(cell).lower())
 
 
@@ -53,7 +56,7 @@ class Sheet:
         for number, line in zip(range(1, _HEADER_WITHIN_LINES + 1), _lines(text)):
             for delimiter in ",;\t|":
                 cells = next(csv.reader([line[:csv.field_size_limit()]], delimiter=delimiter))
-                columns = [_column_name(cell.strip().strip('"')) for cell in cells]
+                columns = [column_name(cell.strip().strip('"')) for cell in cells]
                 missing = [name for name in REQUIRED if name not in columns]
                 if not missing:
                     return Sheet(path, text, delimiter, number, columns)
@@ -106,7 +109,7 @@ class Sheet:
         for line, row in self.rows():
             for cell in (_bare_number(row[index]) for index in indices):
                 marks = re.sub(r"[^.,]", "", cell)
-                if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell):
+                if MAYBE_GROUPED.fullmatch(cell):
                     if self.delimiter != "," or marks == ",":
                         doubtful = doubtful or (line, cell)
                 elif marks and re.fullmatch(r"[-+\d.,eE]+", cell):
