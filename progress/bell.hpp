@@ -31,8 +31,9 @@ struct Bell {
 
   // The futex that the thread sleeps on; anyone adds one.
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> rings;
-  // Other ranks that rang, and are still inside the call that they rang for.
-  std::atomic<std::uint32_t> waiters;
+  // Other ranks that are inside a call which waits for this rank, and how many ever were. Each adds
+  // to both before it reads `activity`.
+  std::atomic<std::uint32_t> waiters, arrivals;
   // Written by the thread. Sequentially consistent with `rings`: either the ringer sees this, or
   // the futex sees the ring.
   std::atomic<bool> asleep;
@@ -46,7 +47,10 @@ struct Bell {
 
   void ring() {
     rings.fetch_add(1);
-    if (asleep.load() && asleep.exchange(false)) futex_wake(rings);
+    if (!asleep.load() || !asleep.exchange(false)) return;
+    // The thread may have taken a ticket since the first step, and not be in the futex yet.
+    rings.fetch_add(1);
+    futex_wake(rings);
   }
 
   // `ticket` is `rings` as read before the thread last looked for work.

@@ -94,7 +94,10 @@ void Engine::run() {
     scene.kicked = std::exchange(kicked, false);
     const bool spinner = spins() && (scene.wanted || gate_.exposure() != Gate::Exposure::nobody);
     if (spinner && spin(scene, rung)) continue;
-    if (!spinner) scene.unfinished = burst(rung);
+    if (!spinner) {
+      scene.unfinished = burst(rung);
+      scene.wanted = wanted() || scene.unfinished;  // The rank that rang has usually gone by now.
+    }
 
     Nap nap = naps_.next(scene, Clock::now());
     if (spinner && scene.held) {

@@ -41,6 +41,9 @@ class Gate {
   // Keeps the thread out of MPI until release(). Returns once it is out, or after `limit`.
   void hold(Duration limit = kForever) {
     bell_.holds.fetch_add(1);
+    await_thread(limit);
+  }
+  void await_thread(Duration limit = kForever) {
     if (polling_.load() != kOut) wait_for_thread(limit);
   }
   void release() {

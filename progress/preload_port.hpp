@@ -6,13 +6,17 @@
 
 #include "progress/gate.hpp"
 #include "progress/progress.h"
+#include "progress/waits.hpp"
 
 namespace overlap::progress {
 
+// What the pointers name lives as long as the process.
 struct Attachment {
-  Gate* gate;  // Null: check the settings, but start no thread. Lives as long as the process.
+  Gate* gate;  // Held once, for the runtime to release. Null: check the settings, start no thread.
   std::function<void()> on_thread_start;
   std::function<void()> before_burst;
+  const Waits* waits;  // Read in before_mpi_finalize.
+  bool* timed;         // Set by attach, if there will be a report.
 };
 
 class PreloadPort {
@@ -20,9 +24,7 @@ class PreloadPort {
   // Starts the thread, which runs until the program calls the API. Collective unless PROGRESS_LOCAL
   // is set. Returns a PROGRESS_ERR_ code, after printing its cause.
   virtual int attach(const Attachment& attachment) = 0;
-  // The placement is that of the last thread, if it has ended.
-  virtual progress_stats last_stats() = 0;
-  // Joins the thread and makes the barrier; only the first call does anything.
+  // Joins the thread, reports and makes the barrier; only the first call does anything.
   virtual void before_mpi_finalize() = 0;
 
  protected:

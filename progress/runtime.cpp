@@ -9,12 +9,15 @@
 #include "progress/finalize_hook.hpp"
 #include "progress/mpi_family.hpp"
 #include "progress/node.hpp"
+#include "progress/report_delivery.hpp"
 
 namespace overlap::progress {
 namespace {
 
 // MPI_Abort calls exit with MPI's lock held, so the thread may never come out.
 constexpr Duration kWaitAtExit = 100ms;
+
+const Clock::time_point kLoadedAt = Clock::now();
 
 bool mpi_is_active() {
   int initialized = 0;
@@ -52,6 +55,7 @@ std::unique_lock<std::mutex> Runtime::lock() {
 
 void Runtime::init(const progress_options* options) {
   const auto locked = lock();
+  if (mpi_finalized_) require_mpi();
   if (inits_ == 0) {
     // Setting up calls MPI, which the thread must then leave alone.
     const bool was_running = running_;
@@ -134,11 +138,6 @@ progress_stats Runtime::stats() {
   return stats;
 }
 
-progress_stats Runtime::last_stats() {
-  const auto locked = lock();
-  return read_stats();
-}
-
 progress_stats Runtime::read_stats() {
   const EngineCounts counts = earlier_threads_ + (engine_ ? engine_->counts() : EngineCounts{});
   return {.size = sizeof(progress_stats),
@@ -154,14 +153,16 @@ progress_stats Runtime::read_stats() {
 int Runtime::attach(const Attachment& attachment) try {
   const auto locked = lock();
   const Settings settings = read_settings(nullptr);
+  attachment_ = attachment;
+  *attachment.timed = agree_on_report(settings);
+  if (*attachment.timed) check_report_path(settings);
   if (attachment.gate == nullptr) {
     settings.local ? survey_alone(settings) : survey_together(settings);
-    return PROGRESS_SUCCESS;
+  } else {
+    set_up(settings, !settings.local);
+    set_running(true);
   }
-  attachment_ = attachment;
-  gate().hold();
-  set_up(settings, !settings.local);
-  set_running(true);
+  attached_at_ = Clock::now();
   return PROGRESS_SUCCESS;
 } catch (const Error& error) {
   if (error.code() != PROGRESS_ERR_SETTING) notice(error.what());
@@ -176,10 +177,20 @@ void Runtime::before_mpi_finalize() {
   const auto locked = lock();
   if (!mpi_is_active() || std::exchange(mpi_finalized_, true)) return;
   tear_down();
-  // MPICH over UCX and TCP hangs if a rank polls after another has entered MPI_Finalize.
   const Settings settings = read_settings(nullptr);
-  if (settings.local || settings.mode == Mode::off) return;
-  if (mpi_mismatch(PMPI_Get_library_version).empty()) PMPI_Barrier(MPI_COMM_WORLD);
+  if (settings.mode == Mode::off || !mpi_mismatch(PMPI_Get_library_version).empty()) return;
+  report(settings);
+  // MPICH over UCX and TCP hangs if a rank polls after another has entered MPI_Finalize.
+  if (!settings.local) PMPI_Barrier(MPI_COMM_WORLD);
+}
+
+void Runtime::report(const Settings& settings) {
+  const bool preloaded = attachment_.waits != nullptr;
+  if (preloaded ? !*attachment_.timed : settings.report.empty()) return;
+  const char* mode = settings.mode == Mode::observe ? "observe" : "on";
+  deliver_report(settings, preloaded ? mode : "linked",
+                 {world_rank(), Clock::now() - std::max(kLoadedAt, attached_at_),
+                  preloaded ? *attachment_.waits : Waits{}, read_stats()});
 }
 
 void Runtime::require_mpi() const {

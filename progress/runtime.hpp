@@ -26,7 +26,6 @@ class Runtime final : public PreloadPort {
   progress_stats stats();
 
   int attach(const Attachment& attachment) override;
-  progress_stats last_stats() override;
   void before_mpi_finalize() override;
 
  private:
@@ -41,6 +40,7 @@ class Runtime final : public PreloadPort {
   void set_running(bool running);
   [[nodiscard]] bool always_wanted() const { return attachment_.gate == nullptr || hook_; }
   progress_stats read_stats();
+  void report(const Settings& settings);
   Gate& gate() { return attachment_.gate != nullptr ? *attachment_.gate : own_gate_; }
 
   // Guards all below. The thread never takes it, so its owner may wait for the thread.
@@ -54,6 +54,7 @@ class Runtime final : public PreloadPort {
   Bell own_bell_{};
   Gate own_gate_{own_bell_, Gate::Entry::counted};
   Attachment attachment_{};
+  Clock::time_point attached_at_;
   // The gate of the running thread, if any, for the exit handler, which must not lock.
   std::atomic<Gate*> gate_at_exit_{nullptr};
 

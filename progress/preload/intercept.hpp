@@ -1,0 +1,100 @@
+// What every wrapper does: pass nested calls through, take the gate, keep time, apply a rule.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "progress/preload/mpi_library.hpp"
+#include "progress/preload/traffic.hpp"
+
+namespace overlap::preload {
+
+using progress::WaitKind;
+
+struct ThreadState {
+  // Inside a wrapper, or the progress thread. MPI-IO, other tools and callbacks all re-enter.
+  bool nested;
+  // The last datatype whose size was asked. A stale entry only misjudges a ring.
+  MPI_Datatype type;
+  int type_bytes;
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread{};
+
+struct Layer {
+  // Set from MPI_Init to MPI_Finalize, which MPI orders against all calls that use what it points
+  // to; cleared in the child of a fork.
+  std::atomic<Traffic*> traffic{nullptr};
+  bool timed = false;
+};
+inline constinit Layer layer;
+
+// Marks the calling thread as nested while it lives.
+class Nested {
+ public:
+  Nested() : was_{std::exchange(this_thread.nested, true)} {}
+  ~Nested() { this_thread.nested = was_; }
+  Nested(const Nested&) = delete;
+  Nested& operator=(const Nested&) = delete;
+
+ private:
+  bool was_;
+};
+
+template <WaitKind kind>
+class Call {
+ public:
+  [[gnu::always_inline]] Call(Traffic& traffic, const Symbol& symbol)
+      : traffic_{traffic}, symbol_{symbol} {
+    this_thread.nested = true;
+    if (kTimed && layer.timed) [[unlikely]] {
+      begin_ = Clock::now();
+    }
+    traffic.gate.enter(kActivity);
+  }
+  [[gnu::always_inline]] ~Call() {
+    if (kTimed && layer.timed) [[unlikely]] {
+      record();
+    }
+    traffic_.gate.leave(kActivity);
+    traffic_.serve_newcomers();
+    this_thread.nested = false;
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+ private:
+  static constexpr bool kTimed = kind != WaitKind::local;
+  static constexpr std::uint64_t kActivity =
+      progress::Activity::kInside +
+      (kind == WaitKind::local || kind == WaitKind::rma ? 0 : progress::Activity::kDriving);
+
+  [[gnu::noinline]] void record() {
+    const progress::Duration took = Clock::now() - begin_;
+    const std::lock_guard lock{traffic_.guard};
+    traffic_.waits.add(kind, took, symbol_.name());
+  }
+
+  Traffic& traffic_;
+  const Symbol& symbol_;
+  Clock::time_point begin_;
+};
+
+// The rule of calls that need no gate.
+struct Harmless {};
+
+// One copy serves a function's two names, and all other functions with its rule and signature.
+template <WaitKind kind, class Rule, class Result, class... Arguments>
+[[gnu::noinline]] Result intercept(Symbol& symbol, Arguments... arguments) {
+  auto* const next = symbol.next<Result(Arguments...)>();
+  if constexpr (!std::is_same_v<Rule, Harmless>) {
+    Traffic* const traffic = layer.traffic.load(std::memory_order_relaxed);
+    if (traffic != nullptr && !this_thread.nested) [[likely]] {
+      const Call<kind> call{*traffic, symbol};
+      return Rule::apply(
+          *traffic, [&] { return next(arguments...); }, arguments...);
+    }
+  }
+  return next(arguments...);
+}
+
+}  // namespace overlap::preload

@@ -1,0 +1,110 @@
+// The origin's side of the doorbell: whether to wake another rank's thread for a call that may wait
+// for that rank. Everything here is a hint; a ring that is left out costs one nap at most.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "progress/bell.hpp"
+#include "progress/preload/need.hpp"
+
+namespace overlap::preload {
+
+using progress::Bell;
+using progress::Clock;
+
+// Another rank on this node, and what this rank last saw of it.
+struct Peer {
+  Bell* bell = nullptr;
+  std::uint64_t seen_finished = 0;
+  std::uint32_t seen_bursts = 0;
+  int lively = 0;  // Above zero if it has made MPI calls lately.
+  int trust = 0;   // Grows with each call that it served without its thread.
+  int skips = 0;   // Calls for which its state need not be read.
+  Clock::time_point next_ring{};
+
+  // Wakes it for work that nobody is blocked on yet.
+  void nudge();
+};
+
+enum class Cause : std::uint8_t {
+  one_sided,    // The peer does not know of it.
+  message,      // It can help only if it has posted the other half.
+  synchronous,  // The same, but that half may be too small to have marked it busy.
+};
+
+// Whom a call depends on, and why. Without a peer, it is on another node, or unknown.
+struct Dependence {
+  Peer* peer = nullptr;
+  Need* need = nullptr;
+  Cause cause = Cause::message;
+};
+
+// Lives for one MPI call: ask() before it, end() after it.
+class Plea {
+ public:
+  Plea() = default;
+  ~Plea() {
+    if (announced_ != nullptr) withdraw();
+  }
+  Plea(const Plea&) = delete;
+  Plea& operator=(const Plea&) = delete;
+
+  [[gnu::always_inline]] void ask(const Dependence& on) {
+    if (on.peer == nullptr) return;
+    Peer& peer = *on.peer;
+    const std::uint32_t bursts = peer.bell->bursts.load(std::memory_order_relaxed);
+    const bool thread_ran = bursts != peer.seen_bursts;
+    if (thread_ran) {
+      peer.seen_bursts = bursts;
+      peer.skips = 0;
+    }
+    if (!on.need->expected()) {
+      if (witness_.bell == nullptr) observe(on, bursts);
+    } else if (peer.skips > 0) {
+      --peer.skips;
+    } else {
+      look(on, thread_ran);
+    }
+  }
+
+  [[gnu::always_inline]] void end() {
+    if (witness_.bell == nullptr) return;
+    if (witness_.role != Role::untimed ||
+        witness_.bell->bursts.load(std::memory_order_relaxed) != witness_.bursts) {
+      learn();
+    }
+  }
+
+ private:
+  enum class Role : std::uint8_t { untimed, timed, rung, rung_while_idle };
+  // The one peer that the call learns from.
+  struct Witness {
+    Bell* bell = nullptr;
+    Need* need;
+    std::uint32_t bursts;
+    Role role;
+    std::uint64_t activity;
+    Clock::time_point begin;
+  };
+
+  [[gnu::always_inline]] void observe(const Dependence& on, std::uint32_t bursts) {
+    witness_.bell = on.peer->bell;
+    witness_.need = on.need;
+    witness_.bursts = bursts;
+    witness_.role = on.need->under_test() ? Role::timed : Role::untimed;
+    if (witness_.role == Role::timed) witness_.begin = Clock::now();
+  }
+  void look(const Dependence& on, bool thread_ran);
+  bool serves_itself(const Dependence& on, std::uint64_t activity);
+  void announce(Bell& bell);
+  void withdraw();
+  void learn();
+
+  Witness witness_;
+  bool watched_ = false;
+  Bell* announced_ = nullptr;
+  std::vector<Bell*> also_announced_;
+};
+
+}  // namespace overlap::preload

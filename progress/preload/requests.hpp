@@ -1,0 +1,63 @@
+// The program's requests that the thread could move on. Small messages are not among them: MPI
+// sends those at once, and receives them in no time.
+#pragma once
+
+#include <mpi.h>
+
+#include <memory_resource>
+#include <span>
+#include <unordered_map>
+
+#include "progress/preload/plea.hpp"
+#include "progress/preload/workload.hpp"
+
+namespace overlap::preload {
+
+struct Operation {
+  Dependence on;
+  bool persistent = false;
+  bool urgent = true;  // Long enough to wake this rank's own thread for.
+  // Its MPI_Op is the program's, and runs on whichever thread polls, so the thread stays out.
+  bool runs_user_code = false;
+};
+
+class Requests {
+ public:
+  // Orders additions. MPI may hand a freed handle to a second thread before the first has reported
+  // the completion, which must then leave the new request alone.
+  using Serial = std::uint64_t;
+
+  explicit Requests(Workload& workload) : workload_{workload} {}
+
+  [[nodiscard]] bool empty() const { return table_.empty(); }
+  [[nodiscard]] bool any_active() const { return active_ > 0; }
+  [[nodiscard]] Serial serial() const { return serial_; }
+
+  void add(MPI_Request request, const Operation& operation);
+  void start(MPI_Request request);
+  void complete(MPI_Request request, Serial before);
+  void forget(MPI_Request request);
+
+  // Before a call that waits for them.
+  void ask(std::span<const MPI_Request> requests, Plea& plea);
+  // Wakes the targets of one-sided requests.
+  void nudge_targets();
+
+ private:
+  struct Entry {
+    Operation operation;
+    Serial serial = 0;
+    bool active = false;
+  };
+
+  void set_active(Entry& entry, bool active);
+
+  Workload& workload_;
+  std::pmr::unsynchronized_pool_resource pool_;
+  std::pmr::unordered_map<MPI_Request, Entry> table_{&pool_};
+  Serial serial_ = 0;
+  long active_ = 0;
+  long one_sided_ = 0;  // The active ones with a target on this node.
+};
+
+}  // namespace overlap::preload

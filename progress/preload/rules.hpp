@@ -1,0 +1,47 @@
+// What the rules share. A rule is what a wrapper does around one family of MPI calls: its apply()
+// gets the call, ready to run, and the call's arguments. rules.cmake assigns them.
+#pragma once
+
+#include <tuple>
+
+#include "progress/preload/intercept.hpp"
+
+namespace overlap::preload {
+
+struct Plain {
+  static auto apply(Traffic&, auto call, auto...) { return call(); }
+};
+
+// Counts from the end if `position` is negative.
+template <int position>
+auto argument(auto... arguments) {
+  constexpr int kCount = sizeof...(arguments);
+  return std::get<(position + kCount) % kCount>(std::tuple{arguments...});
+}
+
+[[gnu::always_inline]] inline MPI_Count bytes_of(MPI_Count count, MPI_Datatype type) {
+  if (type != this_thread.type) [[unlikely]] {
+    // MPI itself reports a bad datatype, and only once.
+    if (count <= 0 || type == MPI_DATATYPE_NULL) return 0;
+    int bytes = 0;
+    PMPI_Type_size(type, &bytes);
+    this_thread.type = type;
+    this_thread.type_bytes = bytes == MPI_UNDEFINED ? INT_MAX : bytes;
+  }
+  return std::min<MPI_Count>(count, INT_MAX) * this_thread.type_bytes;
+}
+
+// Runs `call` after `ask` has said whom it depends on.
+[[gnu::always_inline]] inline int pleading(Traffic& traffic, auto call, auto ask) {
+  Plea plea;
+  {
+    const std::lock_guard lock{traffic.guard};
+    ask(plea);
+  }
+  const int result = call();
+  const std::lock_guard lock{traffic.guard};
+  plea.end();
+  return result;
+}
+
+}  // namespace overlap::preload
