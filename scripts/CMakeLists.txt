@@ -5,3 +5,5 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR
 foreach(module IN LISTS modules)
   overlap_stage("${module}" "share/overlap/python/${module}")
 endforeach()
+
+add_subdirectory(stack_probe)

@@ -19,6 +19,7 @@ from .installation import version
 # Name: module, and its line in --help.
 COMMANDS: dict[str, tuple[str, str]] = {
     "tune": ("tune.command", "show, fix or restore the CPU and GPU clocks"),
+    "validate": ("validate.command", "check the MPI and GPU stack, step by step"),
     "try": ("trial", "see whether progress speeds up your own program"),
     "sweep": ("sweep.command", "run a campaign of benchmarks, here or through Slurm"),
     "plot": ("paper.plot", "draw figures and tables for a paper"),

@@ -4,3 +4,4 @@ overlap_pytest(tools_paper FILES test_intervals.py test_tables.py test_compare.p
 overlap_pytest(tools_slurm FILES sweep/test_slurm.py LABELS mpi)
 add_subdirectory(link)
 add_subdirectory(tune)
+add_subdirectory(validate)

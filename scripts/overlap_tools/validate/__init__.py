@@ -1,0 +1,1 @@
+"""`overlap validate`: checks the MPI and GPU stack, step by step."""
