@@ -43,6 +43,8 @@ int main(int argc, char** argv) {
   std::printf(R"({"rank": %d, "host": "%s", "neighbours": %d, "get_s": %f, "send_s": %f})"
               "\n",
               rank, host.data(), neighbours, get_s, MPI_Wtime() - before_send);
+  // MPICH 4.0 over TCP hangs if one rank finalizes while another still polls in the barrier.
+  usleep(200'000);
   MPI_Finalize();
   return right ? 0 : 1;
 }
