@@ -28,7 +28,8 @@ from .tables import Table
 # If each set has one value in such a column, that is what is being compared.
 _SETTINGS = ("label", "build", "network", "environment", "ranks", "nodes", "memory", "window",
              "transfer", "library", "persistent")
-_UNITS = {"total_us": "total µs", "latency_us": "latency µs", "bandwidth_mbps": "MB/s"}
+_UNITS = {"total_us": "total µs", "latency_us": "latency µs", "bandwidth_mbps": "MB/s",
+          "latency_mean_us": "mean latency µs"}
 _CHANGES = ("slower", "faster", "no clear change", "no interval")
 
 

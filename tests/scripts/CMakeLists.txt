@@ -1,6 +1,7 @@
 overlap_pytest(tools_entry FILES test_entry.py test_jobs.py LABELS unit)
 overlap_pytest(tools_paper FILES test_intervals.py test_tables.py test_compare.py
-               results/test_imported.py sweep/test_campaign.py sweep/test_local.py LABELS unit)
+               results/test_imported.py results/test_native.py paper/test_plot.py
+               paper/test_report.py sweep/test_campaign.py sweep/test_local.py LABELS unit)
 overlap_pytest(tools_slurm FILES sweep/test_slurm.py LABELS mpi)
 add_subdirectory(link)
 add_subdirectory(tune)

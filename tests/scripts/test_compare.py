@@ -51,6 +51,15 @@ def test_lower_bandwidth_is_slower(pair):
     assert (cell["metric"], cell["ratio"], cell["change"]) == ("bandwidth_mbps", 2, "slower")
 
 
+def test_a_passive_cell_is_judged_by_its_mean(pair):
+    def rows(mean):
+        return [sweep_row(4e4, compute_pct="", benchmark="overlap_passive", latency_us=25,
+                          latency_mean_us=mean + launch) for launch in range(6)]
+
+    cell, = cells(*pair(rows(40), rows(2400)))["cells"]
+    assert (cell["metric"], cell["b"], cell["change"]) == ("latency_mean_us", 2402.5, "slower")
+
+
 @pytest.mark.parametrize("spread, meta, cause", [
     (None, None, "no cell has an interval"), (0.01, {"completed": False}, "is incomplete")])
 def test_a_gate_that_cannot_judge_does_not_pass(pair, spread, meta, cause):

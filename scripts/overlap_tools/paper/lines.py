@@ -47,8 +47,12 @@ def _plot(axes: Any, chart: Chart, x: Callable[[Cell], float],
         points = [(x(cell), estimate) for cell in series.cells if (estimate := y(cell))]
         line, = axes.plot([at for at, _ in points], [each.value for _, each in points],
                           markevery=1 + len(points) // _MAX_MARKERS, **look)
-        if bars := [(at, *each.interval) for at, each in points if each.interval]:
-            axes.vlines(*zip(*bars), color=look["color"], linewidth=0.7)
+        if bars := [(place, *each.interval) for place, each in points if each.interval]:
+            at, lows, highs = zip(*bars)
+            axes.vlines(at, lows, highs, color=look["color"], linewidth=0.7)
+            # The series share their x values, so one bar can hide another, but not its ends.
+            axes.scatter(at + at, lows + highs, s=10, marker="_", color=look["color"],
+                         linewidth=0.7)
         entries.append((line, series.label))
     return entries
 
@@ -142,6 +146,6 @@ def draw_passive(figure: Any, chart: Chart) -> None:
     low, high = axes.get_xlim()
     axes.set_xlim(min(low, 0.98), max(high, 1.1))
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:.2f}×")
-    axes.locator_params(axis="x", nbins=6)
+    axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     _log_scale(axes)
     _legend(axes, entries)

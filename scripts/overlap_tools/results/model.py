@@ -76,7 +76,9 @@ class Cell(NamedTuple):
     def metric(self) -> str | None:
         """The column by which this cell is judged."""
         case, values = self.case, self.values
-        if case.compute_pct is not None and values.total_us and not is_passive(case):
+        if is_passive(case):  # Its median would hide the stalls that it is there to find.
+            return "latency_mean_us" if values.latency_mean_us else None
+        if case.compute_pct is not None and values.total_us:
             return "total_us"
         by_rate = case.operation.endswith("bandwidth") or case.source or not values.latency_us
         if values.bandwidth_mbps and by_rate:

@@ -36,7 +36,7 @@ def _keyword(cell: str, required: bool) -> str:
 
 
 def _label(cell: str) -> str:
-    text = unprotect(cell)
+    text = "" if cell.strip() == "NA" else unprotect(cell)  # R's empty cell.
     return DEFAULT_ENVIRONMENT if text.lower() == DEFAULT_ENVIRONMENT else text
 
 

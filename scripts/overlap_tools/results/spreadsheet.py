@@ -13,8 +13,8 @@ REQUIRED = ("benchmark", "operation", "mode")
 MAYBE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _HEADER_WITHIN_LINES = 100
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
-# A formula, or what a spreadsheet would turn into a number or a date.
-_NOT_SAFE_AS_TEXT = re.compile(r"\s*[=+\-@']|[\d\s.,/:eE%-]*\d[\d\s.,/:%-]*$")
+# A formula, or what a spreadsheet would turn into a number, a date or a missing value.
+_NOT_SAFE_AS_TEXT = re.compile(r"NA$|\s*[=+\-@']|[\d\s.,/:eE%-]*\d[\d\s.,/:%-]*$")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]")
 
 

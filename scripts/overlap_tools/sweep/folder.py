@@ -20,6 +20,10 @@ from .campaign import Campaign, Run
 LOG = "log.txt"
 # How a launch ended, if it ended badly.
 PROBLEM = "problem.txt"
+# MPICH's own thread can hang in MPI_Finalize. Once the results are complete, nothing is gained by
+# waiting for the timeout.
+FINALIZE_S = 3
+LINGERED = "wrote all its results, but did not exit"
 _SWEEP_COLUMNS = ("run", "repeat", "label", "build", "network", "environment")
 
 

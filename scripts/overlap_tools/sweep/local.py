@@ -9,12 +9,8 @@ from ..files import write_text
 from ..jobs import run_job
 from ..wording import duration
 from .campaign import Run
-from .folder import LOG, PROBLEM, SweepFolder
+from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
 from .launch import command
-
-# MPICH's own thread can hang in MPI_Finalize. Once the results are complete, nothing is gained by
-# waiting for the timeout.
-_FINALIZE_S = 5.0
 
 
 class _Lingering(Exception):
@@ -60,7 +56,7 @@ def _launch(folder: SweepFolder, run: Run, meter: _Meter) -> None:
         meter.running(run, now - start)
         if not folder.finished(run):
             last_unfinished = now
-        elif now - last_unfinished > _FINALIZE_S:
+        elif now - last_unfinished > FINALIZE_S:
             raise _Lingering
 
     folder.prepare(run)
@@ -70,7 +66,7 @@ def _launch(folder: SweepFolder, run: Run, meter: _Meter) -> None:
         if not outcome.ok:
             write_text(folder.of(run) / PROBLEM, outcome.describe() + "\n")
     except _Lingering:
-        write_text(folder.of(run) / PROBLEM, "wrote all its results, but did not exit\n")
+        write_text(folder.of(run) / PROBLEM, LINGERED + "\n")
     seconds = time.monotonic() - start
     meter.ended(run, seconds, folder.problem(run) or f"took {seconds:.1f} s")
 

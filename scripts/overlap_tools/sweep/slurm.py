@@ -14,7 +14,7 @@ from ..errors import Failure, notice
 from ..files import read_versioned_json, write_text, write_versioned_json
 from ..wording import count, duration
 from .campaign import Run, Slurm
-from .folder import LOG, PROBLEM, SweepFolder
+from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
 from .launch import command, short
 
 _COMMAND_TIMEOUT_S = 120
@@ -27,9 +27,19 @@ _LAUNCH = f"""\
 launch() {{
   local folder=$1 limit=$2
   shift 2
-  timeout --kill-after=30 "$limit" "$@" </dev/null >"$folder/{LOG}" 2>&1
+  timeout --kill-after=30 "$limit" "$@" </dev/null >"$folder/{LOG}" 2>&1 &
+  local job=$!
+  (
+    until grep -qs '"completed": true' "$folder/meta.json"; do sleep 1; done
+    sleep {FINALIZE_S}
+    echo "{LINGERED}" >"$folder/{PROBLEM}"
+    kill $job
+  ) >/dev/null 2>&1 &
+  local watcher=$!
+  wait $job
   local status=$?
-  case $status in
+  kill $watcher 2>/dev/null
+  [ -e "$folder/{PROBLEM}" ] || case $status in
     0) ;;
     124) echo "timed out after $limit s" >"$folder/{PROBLEM}" ;;
     *) echo "exited with status $status" >"$folder/{PROBLEM}" ;;

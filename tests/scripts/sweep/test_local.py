@@ -77,7 +77,7 @@ def test_an_interrupted_sweep_resumes(campaign, number):
 
 
 def test_a_hang_after_the_results_loses_nothing(campaign, monkeypatch):
-    monkeypatch.setattr(local, "_FINALIZE_S", 0)
+    monkeypatch.setattr(local, "FINALIZE_S", 0)
     Path("trouble").touch()
     overlap("sweep", campaign(BAD.format("--linger")), "-o", "out")
     assert sizes() == [4] and "did not exit" in load(Path("out")).warnings[0]

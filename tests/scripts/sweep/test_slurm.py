@@ -2,7 +2,9 @@
 
 import json
 import sys
+from pathlib import Path
 
+from support.build import run
 from support.tools import overlap, read_csv
 
 SLURM = '[slurm]\nranks_per_node = 2\noptions = ["--overcommit"]\n'
@@ -56,3 +58,14 @@ def test_each_node_count_is_one_job(campaign):
         "--nodes=1", "--nodes=2"]
     assert sorted(line.split("--nodes=")[1][:6] for line in lines
                   if line.startswith("launch ")) == ["1 -n 2", "2 -n 3", "2 -n 4"]
+
+
+def test_a_script_does_not_wait_for_a_hang_after_the_results(campaign):
+    file = campaign(SLURM + RMA.replace("-i 1", "--linger"))
+    file.write_text(file.read_text() + 'launcher = "./a\\\\ prefix/bin/start"\n')
+    script = overlap("sweep", file, "-o", "out", "--dry-run").stdout
+    folder = Path(script.split()[-1])
+    folder.mkdir(parents=True)
+    Path("trouble").touch()
+    run(["bash", "-c", script])
+    assert "did not exit" in (folder / "problem.txt").read_text()

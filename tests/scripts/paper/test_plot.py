@@ -1,0 +1,101 @@
+import re
+from xml.etree import ElementTree
+
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+from overlap_tools.paper import charts, grids, lines, style
+from overlap_tools.results.load import load
+from support.tools import FORMAT_1, overlap, sweep_row, write_csv
+
+HOSTILE = r"_a $\nosuch$ <b>&"
+
+
+def texts(svg):
+    return [each.text for each in ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def drawn(tmp_path, rows, kind, draw):
+    found, _ = charts.plan(load(write_csv(tmp_path / "r.csv", rows)).cells, 60)
+    chart, = (chart for chart in found if chart.kind.name == kind)
+    figure = Figure(figsize=(3.4, 3.4))
+    draw(figure, chart)
+    return figure.axes[0]
+
+
+def test_format_1_gives_every_kind_of_figure(tmp_path):
+    overlap("plot", FORMAT_1 / "sweep", "-o", tmp_path, "--format", "svg,md",
+            "--max-figures", len(charts.KINDS))
+    for kind in charts.KINDS:
+        figure, = tmp_path.glob(f"{kind.name}-*.svg")
+        assert len(texts(figure)) > 5 and figure.with_suffix(".md").exists()
+
+
+def test_format_1_keeps_its_values():
+    cells = {(cell.case.environment, cell.case.mode): cell.values
+             for cell in load(FORMAT_1 / "sweep", ["benchmark=overlap_passive"]).cells}
+    assert cells["mpich-thread", "none"].slowdown == 2.0566
+    assert cells["default", "progress"].latency_mean_us == 572.3077
+
+
+def test_a_single_run_gives_every_format_at_column_width(tmp_path):
+    overlap("plot", FORMAT_1 / "run", "-o", tmp_path)
+    pdf, = tmp_path.glob("*.pdf")
+    assert re.search(rb"/MediaBox \[ 0 0 244.8 ", pdf.read_bytes())
+    assert b"/Type3" not in pdf.read_bytes()
+    assert imread(pdf.with_suffix(".png")).shape[1] == 1020
+    assert {"none", "progress", "offloaded", "ideal", "serial"} < set(
+        texts(pdf.with_suffix(".svg")))
+    assert r"\toprule" in (tmp_path / "summary.tex").read_text()
+
+
+def test_the_time_figure_shows_the_data_and_the_bounds(tmp_path):
+    rows = [sweep_row(total, 0.5, pct) for pct, total in ((150, 200), (0, 100), (50, 120))]
+    axes = drawn(tmp_path, rows, "time", lines.draw_time)
+    assert [line.get_xydata().tolist() for line in axes.lines] == [
+        [[0, 100], [50, 120], [150, 200]],
+        [[0, 100], [100, 200], [150, 250]],
+        [[0, 100], [100, 100], [150, 150]]]
+    assert axes.collections[0].get_segments()[1].tolist() == [[50, 60], [50, 180]]
+
+
+def test_the_matrix_has_sources_in_rows(tmp_path):
+    rates = {("gpu2", "gpu10"): 1000, ("gpu10", "gpu2"): 2000, ("gpu10", "gpu10"): 3000}
+    rows = [sweep_row(1, compute_pct="", source=source, destination=to, bandwidth_mbps=rate)
+            for (source, to), rate in rates.items()]
+    axes = drawn(tmp_path, rows, "matrix", grids.draw_matrix)
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["gpu2", "gpu10"]
+    assert axes.collections[0].get_array().ravel().tolist() == [None, 1, 2, 3]
+
+
+def test_series_differ_without_colour_and_none_is_lost(tmp_path):
+    rows = [sweep_row(200, pct=pct, mode=mode, environment=name) for pct in (50, 100)
+            for mode in ("none", "progress", "offloaded") for name in ("default", "a", "b")]
+    found, _ = charts.plan(load(write_csv(tmp_path / "r.csv", rows)).cells, 60)
+    assert [len({look["marker"] for look in style.looks(chart)}) for chart in found] == [6, 3]
+    assert len({series.label for chart in found for series in chart.series}) == 9
+    assert len({chart.name for chart in found}) == 2
+
+
+def test_labels_stay_text(tmp_path):
+    rows = [sweep_row(200, pct=pct, label="../" + HOSTILE, environment=name)
+            for pct in (50, 100) for name in ("default", HOSTILE)]
+    overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out", "--format", "svg")
+    figure, = (tmp_path / "out").iterdir()
+    assert {HOSTILE, f"rma get, ../{HOSTILE}, 8 B, 2 ranks"} < set(texts(figure))
+
+
+def test_figures_beyond_the_limit_are_counted(tmp_path):
+    rows = [sweep_row(200, pct=pct, ranks=ranks) for pct in (50, 100) for ranks in range(2, 9)]
+    done = overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out",
+                   "--format", "tex", "--max-figures", 2)
+    assert "5 more figures" in done.stderr and len(list(tmp_path.glob("out/time-*"))) == 2
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["--format", "pgn"], "the nearest is 'png'"), (["--only", "size=8"], "'size_bytes'"),
+    (["--only", "mode=nnoe"], "where mode is none"), (["--width", "nan"], "needs a number"),
+    (["--label", "a", "--label", "b"], "one --label for each")])
+def test_bad_flags(tmp_path, words, cause):
+    assert cause in overlap("plot", FORMAT_1 / "run", "-o", tmp_path, *words, status=2).stderr
