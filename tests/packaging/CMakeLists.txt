@@ -1,1 +1,1 @@
-overlap_pytest(packaging FILES test_linking.py LABELS mpi)
+overlap_pytest(packaging FILES test_packages.py test_libraries.py test_linking.py LABELS mpi)

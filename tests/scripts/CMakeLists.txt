@@ -3,6 +3,7 @@ overlap_pytest(tools_paper FILES test_intervals.py test_tables.py test_compare.p
                results/test_imported.py results/test_native.py paper/test_plot.py
                paper/test_report.py sweep/test_campaign.py sweep/test_local.py LABELS unit)
 overlap_pytest(tools_slurm FILES sweep/test_slurm.py LABELS mpi)
+overlap_pytest(tools_try FILES test_trial.py LABELS mpi)
 add_subdirectory(link)
 add_subdirectory(tune)
 add_subdirectory(validate)
