@@ -1,0 +1,60 @@
+"""The API's promises, and that the thread really moves communication on."""
+
+import os
+import re
+
+import pytest
+
+DEFAULT, AUTO, INHERIT, OFFLOAD = range(4)
+DEDICATED, SMT, SHARED, CONTENDED = range(1, 5)
+
+
+@pytest.mark.parametrize("name", ["calls_out_of_order", "hook_and_scope", "rests_after_stop"])
+def test_calls(scenario, name):
+    scenario(name)
+
+
+@pytest.mark.parametrize("level", ["single", "funneled"])
+def test_too_low_a_thread_level_is_an_error(scenario, level):
+    scenario("thread_level_too_low", level)
+
+
+@pytest.mark.parametrize("name, env, message", [
+    ("bad_variable", {"PROGRESS_WAIT": "nap"}, "PROGRESS_WAIT is 'nap'"),
+    ("bad_option_on_one_rank", {}, "interval_us is '-1'"),
+])
+def test_a_bad_setting_fails_every_rank_with_one_message(scenario, name, env, message):
+    assert scenario(name, env=env).stderr.count(message) == 1
+
+
+@pytest.mark.parametrize("transport, level, wait", [
+    ("shm", "serialized", "sleep"),
+    ("shm", "multiple", "spin"),
+    ("link", "serialized", "sleep"),
+    ("ucx", "serialized", "sleep"),
+    ("ucx", "multiple", "sleep"),
+])
+def test_the_thread_completes_what_would_otherwise_wait(scenario, transport, level, wait):
+    output = scenario("traffic", level, transport, env={"PROGRESS_WAIT": wait}).stdout
+    waited = set(re.findall(r"(\w+) waited for the thread", output))
+    # On shared memory, an MPI may read the target's memory without its help.
+    assert waited >= {"send", "allreduce"} | ({"rma"} if transport == "link" else set())
+
+
+def placements(result):
+    return {int(asked): int(got)
+            for asked, got in re.findall(r"rank 0 asked (\d) got (\d)", result.stdout)}
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs a second CPU")
+def test_a_spare_cpu_is_used_unless_disable_uti_is_set(scenario):
+    got = placements(scenario("placements", ranks=1, env={"DISABLE_UTI": "1"}))
+    assert got[INHERIT] == got[DEFAULT] == SHARED
+    assert got[OFFLOAD] == got[AUTO]
+    assert got[AUTO] in (DEDICATED, SMT)
+
+
+def test_unbound_ranks_leave_no_cpu_spare(scenario):
+    got = placements(scenario("placements", ranks=3))
+    assert got[AUTO] == got[INHERIT] == SHARED
+    assert got[OFFLOAD] in (SHARED, CONTENDED)

@@ -1,0 +1,44 @@
+"""Careless and unusual programs neither crash nor hang. Races need repeats to show."""
+
+import os
+import re
+
+import pytest
+
+REPEATS = int(os.environ.get("OVERLAP_TEST_REPEATS", 3))
+
+
+def variants():
+    """A thread level and an environment for each repeat. A spinning thread is nearly always inside
+    MPI, which makes a race with it far more likely."""
+    each = [("serialized", "spin"), ("multiple", "spin"), ("serialized", "auto"),
+            ("multiple", "auto")]
+    for repeat in range(REPEATS):
+        level, wait = each[repeat % len(each)]
+        yield level, {"PROGRESS_WAIT": wait}
+
+
+@pytest.mark.parametrize("name, transport", [
+    ("finalize_while_running", "shm"),
+    ("late_rank", "shm"),
+    ("late_rank", "link"),
+    ("late_rank", "ucx"),
+    ("start_on_some_ranks", "shm"),
+    ("repeated_and_nested_init", "shm"),
+    ("start_from_several_threads", "shm"),
+    ("unreceived_messages", "shm"),
+    ("unreceived_messages", "ucx"),
+    ("fork_and_exit", "shm"),
+])
+def test_the_job_ends_well(scenario, name, transport):
+    for level, env in variants():
+        scenario(name, level, transport, env=env)
+
+
+@pytest.mark.parametrize("name", ["abort", "exit_without_finalize"])
+def test_one_rank_ends_the_job(scenario, name):
+    for level, env in variants():
+        # After a plain exit, MPICH's launcher reports how it killed the other rank.
+        result = scenario(name, level, env=env, status=7 if name == "abort" else "failure")
+        crash = "failed:|Segmentation|Assertion|Aborted|terminate called|Sanitizer|runtime error"
+        assert not re.search(crash, result.stdout + result.stderr)
