@@ -1,0 +1,120 @@
+"""overlap_rma runs every case, and its outputs agree with each other and with the raw samples."""
+
+import csv
+import io
+import itertools
+import json
+import re
+import statistics
+
+import pytest
+
+from support.tools import read_csv
+
+OPERATIONS = ["get_accumulate", "rget_accumulate", "accumulate", "fetch_and_op", "put", "get"]
+WINDOWS = ["create", "allocate", "dynamic"]
+MODES = ["none", "progress", "offloaded"]
+
+
+@pytest.fixture
+def rma(build):
+    """The budget keeps a run short on a loaded machine, and costs only samples."""
+    def run(flags, *more, ranks=2, **options):
+        return build.mpirun(ranks, "overlap_rma", "-i", 1, "-x", 1, "--max-time", 1,
+                            *flags.split(), *more, **options)
+    return run
+
+
+def cells(rows, *columns):
+    return sorted(tuple(row[column] for column in columns) for row in rows)
+
+
+@pytest.mark.parametrize("ranks, link, side", [
+    (2, False, "all"), (2, True, "all"), (3, False, "all"), (3, False, "receiver")])
+def test_every_operation_on_every_window(rma, ranks, link, side):
+    result = rma("--compute 100 --format csv --ops-per-target 2", "--op", ",".join(OPERATIONS),
+                 "--window", ",".join(WINDOWS), "--compute-on", side, ranks=ranks, link=link)
+    rows = list(csv.DictReader(io.StringIO(result.stdout)))
+    assert cells(rows, "operation", "window", "mode") == sorted(
+        itertools.product(OPERATIONS, WINDOWS, MODES))
+    assert set(cells(rows, "ranks", "compute_on", "ops_per_target")) == {(str(ranks), side, "2")}
+    assert all(float(row["total_us"]) > 0 for row in rows)
+
+
+def test_odd_and_large_sizes_run_or_are_skipped_with_a_reason(rma):
+    result = rma("--op put,get,accumulate -m 65537:1M --window allocate --compute 50 -I 1 "
+                 "--format json")
+    document = json.loads(result.stdout)
+    assert cells(document["results"], "operation", "size_bytes", "mode") == sorted(
+        [("accumulate", 524296, "none"),
+         *itertools.product(["put", "get"], [65537, 131074, 262148, 524296], ["none"])])
+    assert ["multiple of 8" in each["reason"] for each in document["meta"]["skipped"]] == [True] * 3
+    assert result.stderr.count("skipped accumulate") == 3
+
+
+def test_the_default_table(rma):
+    lines = rma("").stdout.splitlines()
+    rows = [line for line in lines if re.match(r" *\d+% ", line)]
+    assert [row.split()[0] for row in rows] == [f"{pct}%" for pct in range(0, 151, 10)]
+    assert len({len(row) for row in rows}) == 1, "the columns are not aligned"
+    assert sum(bool(re.search(r"none +progress \(shared\) +offloaded \(", x)) for x in lines) == 1
+    verdict = [line for line in lines if line.startswith("At 100% compute, ")]
+    assert [line.split()[3] for line in verdict] == MODES
+
+
+def test_the_uti_layout(rma):
+    assert re.fullmatch(
+        r"ndoubles=1,nproc=2\n#threads=1\nt_comm_ave: \d+ usec\n"
+        r"calc,no prog,prog and no uti, prog and uti\n0(,\d+){3}\n(\d+(,\d+){3}\n){15}",
+        rma("--format uti -p 2").stdout)
+
+
+def test_every_figure_follows_from_the_samples(rma, tmp_path):
+    folder = tmp_path / "new" / "a run"
+    printed = rma("-i 7 --max-time 50 --compute 0,50 --format csv -o", folder).stdout
+    assert printed == (folder / "results.csv").read_text()
+    samples = read_csv(folder / "samples.csv")
+
+    def times(column="time_us", **wanted):
+        return [float(each[column]) for each in samples if wanted.items() <= each.items()]
+
+    rows = read_csv(folder / "results.csv")
+    assert cells(rows, "compute_pct", "mode") == sorted(itertools.product(["0", "50"], MODES))
+    for row in rows:
+        cell = {"kind": "total", "mode": row["mode"], "compute_pct": row["compute_pct"]}
+        totals = times(**cell)
+        comm, total = statistics.median(times(kind="comm")), statistics.median(totals)
+        expected = {"samples": 7, "comm_us": comm, "total_us": total,
+                    "total_ci_low_us": min(totals), "total_ci_high_us": max(totals)}
+        if row["compute_pct"] == "0":
+            assert row["overlap_pct"] == row["slowdown"] == ""
+        else:
+            compute = statistics.median(times(kind="compute"))
+            expected |= {"compute_us": compute,
+                         "overlap_pct": 100 * (comm + compute - total) / min(comm, compute),
+                         "slowdown": statistics.median(times("compute_phase_us", **cell)) / compute}
+        assert {name: float(row[name]) for name in expected} == pytest.approx(expected, abs=1e-3)
+        assert (row["placement"] == "") == (row["mode"] == "none")
+
+
+def test_the_metadata_describes_the_run(build, rma, tmp_path):
+    result = rma("--compute 100 -p 8 --thread-level multiple --format json -o", tmp_path,
+                 env={"PROGRESS_INTERVAL_US": "500", "UNRELATED": "private"})
+    text = (tmp_path / "meta.json").read_text()
+    meta = json.loads(text)
+    assert json.loads(result.stdout)["meta"] == meta
+    assert (meta["format_version"], meta["completed"], meta["ranks"]) == (1, True, 2)
+    assert (meta["thread_level"], meta["emulated_link"]) == ("multiple", False)
+    assert {"mpich": "MPICH", "openmpi": "Open MPI"}.get(build.family, "") in meta["versions"]["mpi"]
+    assert [binding["rank"] for binding in meta["bindings"]] == [0, 1]
+    assert meta["ranks_per_node"] == {"actual": 2, "declared": 8}
+    assert result.stderr.count("-p ") == 1
+    assert meta["environment"]["PROGRESS_INTERVAL_US"] == "500"
+    assert "UNRELATED" not in text
+
+
+def test_a_spent_budget_costs_samples_but_no_rows(rma):
+    document = json.loads(rma("-i 1000 --max-time 0.001 --op get,put --format json").stdout)
+    assert len(document["results"]) == 2 * 16 * 3
+    assert set(cells(document["results"], "samples", "total_ci_low_us")) == {(1, None)}
+    assert any("--max-time" in warning for warning in document["meta"]["warnings"])
