@@ -7,6 +7,7 @@ One job runs at a time.
 
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -23,6 +24,8 @@ _GRACE_S = 3.0
 # A process in uninterruptible sleep outlives SIGKILL; stop waiting for it after this long.
 _KILL_WAIT_S = 10.0
 _TICK_S = 0.5
+# Open MPI rules its notices with 74 dashes, and MPICH with 83 equals signs.
+_BOX = re.compile(r"^(-{74}|={83})\n(.*?)^\1\n", re.MULTILINE | re.DOTALL)
 
 _prctl = ctypes.CDLL(None).prctl
 
@@ -135,7 +138,14 @@ def run_job(command: Sequence[str | Path], *, log: Path, timeout_s: float,
 
 
 def log_tail(log: Path, lines: int = 10) -> str:
-    """The end of a log, for an error message."""
+    """The end of a log, for an error message.
+
+    Launchers close with boxed notices that would crowd out the program's own words, so those
+    only get the lines that are left.
+    """
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - 8192))
-        return "\n".join(file.read().decode(errors="replace").strip().splitlines()[-lines:])
+        parts = _BOX.split(file.read().decode(errors="replace"))
+    own = "".join(parts[::3]).strip().splitlines()[-lines:]
+    boxed = "".join(parts[2::3]).strip().splitlines()
+    return "\n".join((own + boxed)[:lines])
