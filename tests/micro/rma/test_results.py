@@ -105,7 +105,7 @@ def test_the_metadata_describes_the_run(build, rma, tmp_path):
     assert json.loads(result.stdout)["meta"] == meta
     assert (meta["format_version"], meta["completed"], meta["ranks"]) == (1, True, 2)
     assert (meta["thread_level"], meta["emulated_link"]) == ("multiple", False)
-    assert {"mpich": "MPICH", "openmpi": "Open MPI"}.get(build.family, "") in meta["versions"]["mpi"]
+    assert ("Open MPI" in meta["versions"]["mpi"]) == (build.family == "openmpi")
     assert [binding["rank"] for binding in meta["bindings"]] == [0, 1]
     assert meta["ranks_per_node"] == {"actual": 2, "declared": 8}
     assert result.stderr.count("-p ") == 1
