@@ -71,10 +71,9 @@ void init_and_record_memory(int ranks) {
   MPI_Barrier(MPI_COMM_WORLD);
   const auto before = now();
   check(progress_init());
-  {
-    const progress::Scope running;
-    std::this_thread::sleep_for(std::chrono::milliseconds{20});
-  }
+  check(progress_start());
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  check(progress_stop());
   const auto after = now();
   const std::array own{after[0], after[1] - before[1], after[2] - before[2]};
   std::vector<std::array<long, 3>> all(ranks);
