@@ -11,7 +11,6 @@ module progress_f08
                                          c_size_t, c_sizeof
   implicit none
   private :: c_char, c_f_pointer, c_funptr, c_int, c_int64_t, c_ptr, c_size_t, c_sizeof
-  private :: c_init_with, c_get_stats, c_strerror, c_strlen
 
   integer(c_int), parameter :: PROGRESS_SUCCESS = 0
   integer(c_int), parameter :: PROGRESS_ERR_MPI = 1
@@ -83,26 +82,6 @@ module progress_f08
       type(c_funptr), value :: hook
       type(c_ptr), value :: argument
     end function
-
-    integer(c_int) function c_init_with(options) bind(c, name="progress_init_with")
-      import
-      type(progress_options), intent(in) :: options
-    end function
-
-    integer(c_int) function c_get_stats(stats) bind(c, name="progress_get_stats")
-      import
-      type(progress_stats), intent(inout) :: stats
-    end function
-
-    type(c_ptr) function c_strerror(code) bind(c, name="progress_strerror")
-      import
-      integer(c_int), value :: code
-    end function
-
-    integer(c_size_t) function c_strlen(text) bind(c, name="strlen")
-      import
-      type(c_ptr), value :: text
-    end function
   end interface
 
 contains
@@ -110,6 +89,12 @@ contains
   integer(c_int) function progress_init_with(options)
     type(progress_options), intent(in) :: options
     type(progress_options) :: sized
+    interface
+      integer(c_int) function c_init_with(options) bind(c, name="progress_init_with")
+        import
+        type(progress_options), intent(in) :: options
+      end function
+    end interface
 
     sized = options
     sized%size = c_sizeof(sized)
@@ -118,6 +103,12 @@ contains
 
   integer(c_int) function progress_get_stats(stats)
     type(progress_stats), intent(out) :: stats
+    interface
+      integer(c_int) function c_get_stats(stats) bind(c, name="progress_get_stats")
+        import
+        type(progress_stats), intent(inout) :: stats
+      end function
+    end interface
 
     stats%size = c_sizeof(stats)
     progress_get_stats = c_get_stats(stats)
@@ -128,6 +119,17 @@ contains
     character(:), allocatable :: text
     character(kind=c_char), pointer :: letters(:)
     type(c_ptr) :: address
+    interface
+      type(c_ptr) function c_strerror(code) bind(c, name="progress_strerror")
+        import
+        integer(c_int), value :: code
+      end function
+
+      integer(c_size_t) function c_strlen(text) bind(c, name="strlen")
+        import
+        type(c_ptr), value :: text
+      end function
+    end interface
 
     address = c_strerror(code)
     call c_f_pointer(address, letters, [c_strlen(address)])

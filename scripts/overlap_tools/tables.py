@@ -32,6 +32,8 @@ class Table:
     headings: list[str]
     rows: list[list[str]]
     text_columns: int = 1  # These are aligned left; the rest hold numbers.
+    # The first column names groups of rows. A page is narrow, so LaTeX puts it above each group.
+    grouped: bool = False
 
     def _aligned(self, lines: list[list[str]]) -> list[list[str]]:
         widths = [max(map(len, column)) for column in zip(*lines)]
@@ -51,9 +53,14 @@ class Table:
         return "\n".join([f"Table: {_markdown(self.caption)}", "", *lines]) + "\n"
 
     def latex(self) -> str:
-        head, *rows = [" & ".join(line) + r" \\" for line in self._aligned(
+        first = int(self.grouped)
+        head, *rows = [" & ".join(line[first:]) + r" \\" for line in self._aligned(
             [list(map(_latex, line)) for line in (self.headings, *self.rows)])]
-        layout = "l" * self.text_columns + "r" * (len(self.headings) - self.text_columns)
+        layout = ("l" * self.text_columns).ljust(len(self.headings), "r")[first:]
+        for index, (name, *_) in enumerate(self.rows):
+            if self.grouped and name:
+                rows[index] = (rf"\addlinespace\multicolumn{{{len(layout)}}}{{l}}"
+                               rf"{{\emph{{{_latex(name)}}}}} \\" + "\n" + rows[index])
         return "\n".join([f"% {_latex(self.caption)}", rf"\begin{{tabular}}{{{layout}}}",
                           r"\toprule", head, r"\midrule", *rows, r"\bottomrule",
                           r"\end{tabular}"]) + "\n"

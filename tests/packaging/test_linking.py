@@ -47,7 +47,8 @@ def test_the_example(installed, tmp_path):
 def test_fortran(installed, tmp_path):
     if not installed.info["mpifort"]:
         pytest.skip("this MPI has no Fortran compiler")
-    configure(tmp_path, LANGUAGE="Fortran", FIND_MPI="after", CMAKE_PREFIX_PATH=installed.root)
+    configure(tmp_path, LANGUAGE="Fortran", FIND_MPI="after", CMAKE_PREFIX_PATH=installed.root,
+              CMAKE_Fortran_FLAGS="-std=f2008 -Wall -Werror")
     run(["cmake", "--build", tmp_path])
     assert installed.mpirun(2, tmp_path / "consumer").stdout.count("status 0 of 2 ranks") == 2
 

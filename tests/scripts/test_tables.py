@@ -7,6 +7,7 @@ from support.build import run
 
 HOSTILE = r"[x] a_b & 50% $y$ #1 {z} \input{nothing} ~^ <i>|*b* --op [l](u)"
 TABLE = Table("Time (µs)\u00d7", ["Case", "Total (µs)"], [[HOSTILE, "-1.5"], ["*", "2 [1, 3]"]])
+GROUPED = Table("", ["Case", "Mode", "Total"], [["a_b", "x", "1"], ["", "y", "2"]], 2, True)
 
 
 def test_markdown_keeps_labels_as_text():
@@ -24,8 +25,16 @@ def test_latex_keeps_labels_as_text():
         r"\textasciicircum{} \textless{}i\textgreater{}\textbar{}*b* -{}-op [l](u) &")
 
 
+def test_latex_puts_a_groups_name_above_its_rows():
+    lines = GROUPED.latex().splitlines()
+    assert lines[1] == r"\begin{tabular}{lr}"
+    assert lines[5:8] == [r"\addlinespace\multicolumn{2}{l}{\emph{a\_b}} \\",
+                          r"x    &     1 \\", r"y    &     2 \\"]
+
+
 @pytest.mark.skipif(not shutil.which("latex"), reason="needs LaTeX with booktabs")
 def test_latex_compiles(tmp_path):
     (tmp_path / "t.tex").write_text(r"\documentclass{article}\usepackage{booktabs}"
-                                    "\\begin{document}\n" + TABLE.latex() + r"\end{document}")
+                                    "\\begin{document}\n" + TABLE.latex() + GROUPED.latex()
+                                    + r"\end{document}")
     run(["latex", "-halt-on-error", "t.tex"], cwd=tmp_path)

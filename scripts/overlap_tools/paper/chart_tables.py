@@ -82,4 +82,5 @@ def summary_table(sweeps: list[tuple[str, list[tuple[str, Cell]]]]) -> Table:
              _overlap(cell)]
             for name, series in sweeps for index, (label, cell) in enumerate(series)]
     return Table(f"Times (µs) with as much compute as communication, {_INTERVAL}",
-                 ["Case", "Mode", "Placement", "Comm.", "Compute", "Total", "Overlap (%)"], rows, 3)
+                 ["Case", "Mode", "Placement", "Comm.", "Compute", "Total", "Overlap (%)"], rows, 3,
+                 grouped=True)

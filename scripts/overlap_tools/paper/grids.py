@@ -46,8 +46,6 @@ def _draw(figure: Any, chart: Chart, x: _Axis, y: _Axis, value: Callable[[Cell],
                      for axis in (x, y))
     width = figure.get_figwidth()
     room = style.characters(width - _MARGINS_IN) / len(columns)
-    numbered = len(rows) <= _MAX_ROWS and all(
-        len(text(value(cell))) < room for series in chart.series for cell in series.cells)
     panels = figure.subplots(len(chart.series), sharex=True, squeeze=False)[:, 0]
     for panel, series in zip(panels, chart.series):
         grid = [[math.nan] * len(columns) for _ in rows]
@@ -56,8 +54,8 @@ def _draw(figure: Any, chart: Chart, x: _Axis, y: _Axis, value: Callable[[Cell],
             grid[row][column] = number
         mesh = panel.pcolormesh(grid, cmap=style.COLOUR_MAP, vmin=0, vmax=top,
                                 rasterized=len(numbers) > 2000)
-        if numbered:
-            for column, row, number in numbers:
+        for column, row, number in numbers:
+            if max(len(rows), len(columns)) <= _MAX_ROWS and len(text(number)) < room:
                 panel.text(column + 0.5, row + 0.5, text(number), ha="center", va="center",
                            fontsize=6, color="black" if number > top / 2 else "white",
                            in_layout=False)
@@ -91,11 +89,15 @@ def draw_matrix(figure: Any, chart: Chart) -> None:
     def rate(cell: Cell) -> float:
         return (cell.values.bandwidth_mbps or 0) / 1000
 
-    top = max(rate(cell) for series in chart.series for cell in series.cells)
+    cells = [cell for series in chart.series for cell in series.cells]
+    # A copy within one GPU is so fast that all the links between them would get one colour.
+    top = max(map(rate, [cell for cell in cells if cell.case.source != cell.case.destination]
+                  or cells))
     panels, mesh = _draw(
         figure, chart, _Axis("To", "destination", lambda name: str(name)[:16]),
         _Axis("From", "source", lambda name: str(name)[:16]), rate,
         lambda value: wording.number(value, 2), top, 1.5 * _ROW_IN)
     for panel in panels:
         panel.invert_yaxis()
-    figure.colorbar(mesh, ax=panels, label="Bandwidth (GB/s)")
+    figure.colorbar(mesh, ax=panels, label="Bandwidth (GB/s)",
+                    extend="max" if max(map(rate, cells)) > top else "neither")

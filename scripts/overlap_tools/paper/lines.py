@@ -14,7 +14,7 @@ from .charts import Chart
 _AXES_HEIGHT = 0.62  # Of the figure's width, labels included.
 _LEGEND_ROW_IN = 0.15
 # The room that a legend entry's line and gaps take, in characters.
-_HANDLE_CHARACTERS = 8
+_HANDLE_CHARACTERS = 7
 _MAX_MARKERS = 32
 
 

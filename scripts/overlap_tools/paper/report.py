@@ -49,6 +49,7 @@ table { border-collapse: collapse; font-size: 13px; margin: .5rem 0 }
 caption { text-align: left; color: #555 }
 th, td { text-align: left; vertical-align: top; padding: .2rem .6rem;
          border-bottom: 1px solid #e4e4e4 }
+td:not(:first-child) { min-width: 5.5rem }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 </style>
 """

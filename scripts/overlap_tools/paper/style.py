@@ -46,8 +46,11 @@ def looks(chart: Chart) -> list[dict[str, Any]]:
             taken.setdefault(MODES.index(case.mode), index)
     spare = iter(look for look in (3, 4, 5, 1, 2, 0) if look not in taken)
     chosen = {index: look for look, index in taken.items()}
-    return [_LOOKS[chosen[index] if index in chosen else next(spare)]
-            for index in range(len(cases))]
+    # The MPI's own thread, which has the mode "none", chooses first and so keeps its look too.
+    for index in sorted(range(len(cases)), key=lambda index: cases[index].mode != "none"):
+        if index not in chosen:
+            chosen[index] = next(spare)
+    return [_LOOKS[chosen[index]] for index in range(len(cases))]
 
 
 def characters(width_in: float) -> int:

@@ -67,6 +67,7 @@ def test_the_matrix_has_sources_in_rows(tmp_path):
     axes = drawn(tmp_path, rows, "matrix", grids.draw_matrix)
     assert [label.get_text() for label in axes.get_yticklabels()] == ["gpu2", "gpu10"]
     assert axes.collections[0].get_array().ravel().tolist() == [None, 1, 2, 3]
+    assert axes.collections[0].get_clim() == (0, 2)
 
 
 def test_series_differ_without_colour_and_none_is_lost(tmp_path):
