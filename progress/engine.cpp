@@ -95,8 +95,9 @@ void Engine::run() {
     const bool spinner = spins() && (scene.wanted || gate_.exposure() != Gate::Exposure::nobody);
     if (spinner && spin(scene, rung)) continue;
     if (!spinner) {
-      scene.unfinished = burst(rung);
-      scene.wanted = wanted() || scene.unfinished;  // The rank that rang has usually gone by now.
+      // The rank that rang has usually gone by now. If not, it will not ring again.
+      scene.unfinished = burst(rung) || (rung && !scene.inside && bell_.waiters.load() != 0);
+      scene.wanted = wanted() || scene.unfinished;
     }
 
     Nap nap = naps_.next(scene, Clock::now());

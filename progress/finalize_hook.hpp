@@ -7,4 +7,8 @@ namespace overlap::progress {
 // False if MPI's own definitions come first in the search order.
 bool intercepts_finalize();
 
+// MPICH over UCX and TCP hangs if a rank polls after another has entered MPI_Finalize. This returns
+// when no rank polls any more. Collective over MPI_COMM_WORLD.
+void meet_before_finalize();
+
 }  // namespace overlap::progress

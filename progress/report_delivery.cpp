@@ -16,12 +16,20 @@ bool names_file(const Settings& settings) {
   return !settings.report.empty() && settings.report != "1";
 }
 
+// Remembered, because a child that has disconnected has no parent any more.
+bool was_spawned() {
+  static const bool spawned = [] {
+    MPI_Comm parent = MPI_COMM_NULL;
+    PMPI_Comm_get_parent(&parent);
+    return parent != MPI_COMM_NULL;
+  }();
+  return spawned;
+}
+
 // Processes that cannot share a report must not overwrite each other's.
 std::string report_path(const Settings& settings) {
   std::string path = settings.report;
-  MPI_Comm parent = MPI_COMM_NULL;
-  PMPI_Comm_get_parent(&parent);
-  if (parent != MPI_COMM_NULL) path.append(".spawned-").append(std::to_string(getpid()));
+  if (was_spawned()) path.append(".spawned-").append(std::to_string(getpid()));
   if (settings.local) path.append(".").append(std::to_string(world_rank()));
   return path;
 }

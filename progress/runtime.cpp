@@ -180,8 +180,7 @@ void Runtime::before_mpi_finalize() {
   const Settings settings = read_settings(nullptr);
   if (settings.mode == Mode::off || !mpi_mismatch(PMPI_Get_library_version).empty()) return;
   report(settings);
-  // MPICH over UCX and TCP hangs if a rank polls after another has entered MPI_Finalize.
-  if (!settings.local) PMPI_Barrier(MPI_COMM_WORLD);
+  if (!settings.local) meet_before_finalize();
 }
 
 void Runtime::report(const Settings& settings) {

@@ -18,7 +18,7 @@ struct Scene {
   bool inside = false;      // The program is inside MPI,
   bool blocked = false;     // and in the same call as at the last look.
   bool wanted = false;      // Communication may be in flight.
-  bool unfinished = false;  // The burst ran out of time while MPI was still working.
+  bool unfinished = false;  // The burst ended while MPI was working, or a ringer was waiting.
 };
 
 struct Nap {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "progress/node.hpp"
+#include "progress/preload/open_mpi_locks.hpp"
 #include "progress/preload/rules.hpp"
 #include "progress/preload_port.hpp"
 #include "progress/settings.hpp"
@@ -141,6 +142,10 @@ int initialize(int* argc, char*** argv, int asked, int* provided) {
   if (result != MPI_SUCCESS) return result;
   visible_level = settings.mode == Mode::on ? std::min(asked, real) : real;
   if (provided != nullptr) *provided = visible_level;
+  if (asked == MPI_THREAD_SINGLE && real == MPI_THREAD_SERIALIZED &&
+      settings.thread_level == ThreadLevel::automatic) {
+    drop_open_mpi_locks();
+  }
   try {
     warn(settings, asked, real);
     begin_layer(settings, real);

@@ -1,0 +1,101 @@
+"""Getting the library into a program, and what it says when that cannot work."""
+
+import re
+import shutil
+
+import pytest
+
+from support.build import run
+
+# The list of progress/preload/rules.cmake, which gives the reasons.
+UNWRAPPED = r"T_.*|Pcontrol|Wtime|Wtick|Aint_.*|Status_[cf].*2.*|Query_.*_support|GPU_query_support"
+
+
+def functions(library):
+    lines = run(["nm", "-D", "--defined-only", library]).stdout.splitlines()
+    return {name for _, kind, name in map(str.split, lines) if kind in "TWi"}
+
+
+def test_every_entry_point_is_wrapped_under_both_names(preloaded):
+    ours = functions(preloaded.library)
+    theirs = functions(preloaded.mpi_library)
+    entry_points = {name for name in theirs if re.fullmatch(r"PMPIX?_[A-Z].*[a-z].*", name)}
+    missing = {name for name in entry_points if not {name, name[1:]} <= ours}
+    assert len(entry_points) > 400
+    assert {name for name in missing if not re.fullmatch(f"PMPIX?_({UNWRAPPED})", name)} == set()
+    assert all(re.match("P?MPIX?_", name) for name in ours)
+
+
+def test_a_shell_that_inherits_it_loads_no_mpi_and_says_nothing(preloaded):
+    done = run(["sh", "-c", "cat /proc/$$/maps"], env={"LD_PRELOAD": preloaded.library})
+    assert "libprogress_preload" in done.stdout and done.stderr == ""
+    assert not re.search(r"libmpi|libhwloc|libprogress\.so", done.stdout)
+
+
+def test_a_launcher_may_inherit_it(preloaded, build):
+    done = build.mpirun(2, "preload_starved", "nonblocking", env={"LD_PRELOAD": preloaded.library})
+    assert (done.stdout, done.stderr) == ("done\n", "")
+
+
+def test_program_for_the_other_mpi_gets_a_message_that_names_both(preloaded, build, tmp_path):
+    other = "openmpi" if build.family == "mpich" else "mpich"
+    if not shutil.which(f"mpicc.{other}"):
+        pytest.skip(f"{other} is not installed")
+    (tmp_path / "a.c").write_text("#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }\n")
+    run([f"mpicc.{other}", "a.c"], cwd=tmp_path)
+    done = run([f"mpirun.{other}", "-np", 2, build.program("progress_run"), tmp_path / "a.out"],
+               status="failure")
+    (message,) = [line for line in done.stderr.splitlines() if line.startswith("libprogress")]
+    assert "MPICH" in message and "Open MPI" in message
+
+
+def test_says_so_if_mpi_was_initialised_behind_its_back(preloaded, build):
+    order = f"LD_PRELOAD={preloaded.mpi_library}:{preloaded.library}"
+    done = build.mpirun(2, "/usr/bin/env", order, build.program("preload_habits"), "late")
+    assert done.stderr.count("so it gave no progress") == 1
+
+
+@pytest.mark.parametrize("env", [
+    {"PROGRESS_MODE": "yes"}, {"PROGRESS_THREAD_LEVEL": "3"}, {"PROGRESS_CPUS": "4095"},
+    {"PROGRESS_WAIT": "never", "PROGRESS_MODE": "off"}], ids=str)
+def test_bad_variable_is_named_once(preloaded, env):
+    done = preloaded("starved", "nonblocking", env=env, status=2)
+    assert done.stdout == ""
+    assert done.stderr.count(next(iter(env))) == 1
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ([], "no program"), (["--fast"], "unknown option '--fast'"), (["absent"], "'absent'")])
+def test_bad_usage(build, arguments, cause):
+    assert cause in run([build.program("progress_run"), *arguments], status=2).stderr
+
+
+def test_help_and_version(build):
+    assert "PROGRESS_REPORT" in run([build.program("progress_run"), "--help"]).stdout
+    assert build.info["version"] in run([build.program("progress_run"), "--version"]).stdout
+
+
+def test_arguments_and_status_pass_through(build):
+    words = ["a b", "$HOME", "'\"", "", "--help"]
+    script = 'printf "[%s]" "$@"; exit 9'
+    done = run([build.program("progress_run"), "sh", "-c", script, "sh", *words], status=9)
+    assert done.stdout == "".join(f"[{word}]" for word in words)
+
+
+def test_static_program_is_refused(build, tmp_path):
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    run(["cc", "-static", "a.c"], cwd=tmp_path)
+    done = run([build.program("progress_run"), tmp_path / "a.out"], status=1)
+    assert "statically linked" in done.stderr
+
+
+def test_prefix_with_a_space(build, tmp_path):
+    prefix = tmp_path / "my tools"
+    (prefix / "bin").mkdir(parents=True)
+    (prefix / "lib").mkdir()
+    shutil.copy(build.program("progress_run"), prefix / "bin")
+    for library in (build.root / "lib").glob("libprogress*.so*"):
+        shutil.copy(library, prefix / "lib", follow_symlinks=False)
+    done = build.mpirun(2, prefix / "bin/progress_run", build.program("preload_starved"),
+                        "nonblocking")
+    assert done.stdout == "done\n"
