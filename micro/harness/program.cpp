@@ -30,7 +30,7 @@ void require_room(const std::vector<Experiment>& plan, double Experiment::*bytes
                   const std::string& pool, const std::string& what, double available) {
   std::vector<double> needed;
   needed.reserve(plan.size());
-  for (const Experiment& each : plan) needed.push_back(each.*bytes);
+  for (const Experiment& each : plan) needed.push_back(each.skip_reason.empty() ? each.*bytes : 0);
   const progress::Node sharers{pool};
   OVERLAP_CHECK(MPI_Allreduce(MPI_IN_PLACE, needed.data(), static_cast<int>(needed.size()),
                               MPI_DOUBLE, MPI_SUM, sharers.comm()));

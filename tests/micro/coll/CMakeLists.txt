@@ -1,0 +1,1 @@
+overlap_pytest(coll FILES test_coll.py LABELS mpi)

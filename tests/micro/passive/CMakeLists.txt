@@ -1,0 +1,1 @@
+overlap_pytest(passive FILES test_passive.py LABELS mpi)

@@ -1,0 +1,49 @@
+// A faulty MPI, for LD_PRELOAD: on the last rank, the call that CORRUPT names sends one wrong bit,
+// in the last byte of its first block.
+#include <mpi.h>
+
+#include <cstdlib>
+#include <string_view>
+#include <vector>
+
+namespace {
+
+const void* corrupted(std::string_view call, const void* data, int count, MPI_Datatype type) {
+  int rank = 0;
+  int ranks = 0;
+  int size = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  PMPI_Type_size(type, &size);
+  if (call != std::getenv("CORRUPT") || rank + 1 < ranks || data == MPI_IN_PLACE) return data;
+  const auto* bytes = static_cast<const char*>(data);
+  static std::vector<char> copy;
+  copy.assign(bytes, bytes + count * size);
+  copy.back() ^= 1;
+  return copy.data();
+}
+
+}  // namespace
+
+#define WRAPPER extern "C" [[gnu::visibility("default")]] int
+
+WRAPPER MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+  return PMPI_Send(corrupted("send", data, count, type), count, type, to, tag, comm);
+}
+
+WRAPPER MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                  MPI_Request* request) {
+  return PMPI_Isend(corrupted("isend", data, count, type), count, type, to, tag, comm, request);
+}
+
+WRAPPER MPI_Iallreduce(const void* data, void* sum, int count, MPI_Datatype type, MPI_Op op,
+                       MPI_Comm comm, MPI_Request* request) {
+  return PMPI_Iallreduce(corrupted("iallreduce", data, count, type), sum, count, type, op, comm,
+                         request);
+}
+
+WRAPPER MPI_Gather(const void* data, int count, MPI_Datatype type, void* all, int each,
+                   MPI_Datatype each_type, int root, MPI_Comm comm) {
+  return PMPI_Gather(corrupted("gather", data, count, type), count, type, all, each, each_type,
+                     root, comm);
+}

@@ -1,0 +1,69 @@
+"""overlap_pt2pt on host memory."""
+
+import itertools
+import re
+import statistics
+
+import pytest
+
+from support.benchmarks import ONE_CELL, corrupting, launch, measure, refusal
+from support.tools import read_csv
+
+PROGRAM = "overlap_pt2pt"
+SWEEPS = ["exchange", "send", "halo"]
+PLAIN = ["latency", "bandwidth", "bibandwidth"]
+
+
+@pytest.mark.parametrize("ranks, link, persistent", [(2, True, "no"), (5, False, "yes")])
+def test_every_operation_delivers_its_data(build, ranks, link, persistent):
+    flags = f"--op {','.join(SWEEPS + PLAIN)} -m 70001 -W 3 {ONE_CELL}"
+    found = measure(build, PROGRAM, flags + " --persistent" * (persistent == "yes"),
+                    ranks=ranks, link=link)
+    assert found.cells("operation", "mode", "compute_pct", "messages_in_flight") == [
+        *((name, "progress", 100, None) for name in SWEEPS), ("latency", "none", None, None),
+        ("bandwidth", "none", None, 3), ("bibandwidth", "none", None, 3)]
+    assert set(found.cells("memory", "transfer", "persistent")) == {("host", None, persistent)}
+    assert any("odd" in warning for warning in found.meta["warnings"]) == (ranks == 5)
+
+
+def test_plain_figures_follow_from_the_samples(build, tmp_path):
+    table = launch(build, PROGRAM, f"--op {','.join(PLAIN)} -m :2 -o {tmp_path}").stdout
+    rows, samples = read_csv(tmp_path / "results.csv"), read_csv(tmp_path / "samples.csv")
+    cases = [(row["operation"], row["size_bytes"]) for row in rows]
+    assert cases == list(itertools.product(PLAIN, "12"))
+    for case, row in zip(cases, rows):
+        time_us = statistics.median(float(each["time_us"]) for each in samples
+                                    if (each["operation"], each["size_bytes"]) == case)
+        moved = int(row["size_bytes"]) * dict(zip(PLAIN, (1, 64, 128)))[row["operation"]]
+        assert float(row["bandwidth_mbps"]) == pytest.approx(moved / time_us, rel=0.01, abs=1e-4)
+        if row["operation"] == "latency":
+            assert float(row["latency_us"]) == pytest.approx(time_us, abs=2e-4)
+            assert float(row["latency_p99_us"]) > 0
+        else:
+            assert row["latency_us"] == row["latency_p99_us"] == ""
+    assert len(re.findall(r"^ *[12] B ", table, re.MULTILINE)) == 6
+
+
+def test_only_one_way_traffic_has_a_side_that_computes(build):
+    found = measure(build, PROGRAM, f"--op exchange,send -m 1K --compute-on receiver {ONE_CELL}")
+    assert found.cells("operation", "compute_on") == [("send", "receiver")]
+    assert "use --op send" in found.skipped()["exchange, 1 KiB, compute on receiver"]
+
+
+@pytest.mark.parametrize("operation, call", [("exchange", "isend"), ("latency", "send")])
+def test_a_corrupted_byte_fails_the_run(build, operation, call):
+    result = launch(build, PROGRAM, f"--op {operation} -m 1001", status=1,
+                    env=corrupting(build, call))
+    assert re.search(f"wrong data on rank 0 in {operation}.*byte 1000 of 1001", result.stderr)
+
+
+@pytest.mark.parametrize("flags, cause", [
+    ("--op bibandwidth -m 8G -W 100000", "GiB of memory"),
+    ("D X", "'X' is unknown; choose from H, D, M"),
+])
+def test_bad_usage_is_refused(build, flags, cause):
+    assert cause in refusal(build, PROGRAM, flags)
+
+
+def test_a_size_that_no_int_can_count_is_refused(build):
+    assert "at most 2147483647 elements" in refusal(build, PROGRAM, f"-m {2**40 + 1}")
