@@ -11,7 +11,7 @@ namespace {
 Runtime load_module(Vendor vendor, const std::filesystem::path& folder) {
   const auto path = folder / ("liboverlap_" + std::string{name_of(vendor)} + ".so");
   if (!std::filesystem::exists(path)) {
-    throw std::runtime_error{"this build lacks the back end " + path.string() +
+    throw std::runtime_error{"this build lacks the back end " + path.filename().string() +
                              " (configure with -DOVERLAP_" +
                              (vendor == Vendor::kCuda ? "CUDA" : "HIP") + "=ON)"};
   }

@@ -1,8 +1,10 @@
 #include "micro/harness/program.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <cstring>
 
@@ -57,12 +59,22 @@ void require_memory(const std::vector<Experiment>& plan, const Job& job) {
                static_cast<double>(job.gpu->device().free_bytes()));
 }
 
+// An MPI may allocate a temporary for each operation. glibc gives such memory back to the kernel
+// more readily on the main thread than on others, and the page faults that a progress thread then
+// saves would read as overlap.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // The most that glibc accepts.
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
 void run_cases(Session& session, const std::vector<Experiment>& plan) {
+  keep_freed_memory();
   for (std::size_t index = 0; index < plan.size() && !session.stopped(); ++index) {
     const Experiment& each = plan[index];
     try {
       if (!each.skip_reason.empty()) throw Unsupported{each.skip_reason};
       if (!each.warning.empty()) session.warn(each.warning);
+      malloc_trim(0);  // What the last case left.
       session.begin_case(each.label, index, plan.size());
       if (!session.stopped()) each.measure(session, each.label);
     } catch (const Unsupported& reason) {

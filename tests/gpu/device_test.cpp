@@ -95,7 +95,7 @@ TEST(Runtime, SaysHowToGetAMissingBackEnd) {
     FAIL();
   } catch (const std::runtime_error& error) {
     EXPECT_STREQ(error.what(),
-                 "no rocm device: this build lacks the back end /nonexistent/liboverlap_rocm.so "
+                 "no rocm device: this build lacks the back end liboverlap_rocm.so "
                  "(configure with -DOVERLAP_HIP=ON)");
   }
 }
