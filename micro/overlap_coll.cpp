@@ -22,6 +22,8 @@ class Coll {
     return joined({own, sweep_flags(options), gpu_flags(options.gpu), {library_flag(options.gpu)}});
   }
 
+  [[nodiscard]] bool blocking() const { return blocking_; }
+
   [[nodiscard]] std::vector<Experiment> plan(const Job& job) const {
     if (options.gpu.vendor_library && job.gpus_shared) {
       throw UsageError{library(job) +
@@ -100,5 +102,6 @@ int main(int argc, char** argv) {
        .least_ranks = 1,
        .flags = coll.flags(),
        .reporters = {{"table", sweep_table}},
-       .plan = [&](const Job& job) { return coll.plan(job); }});
+       .plan = [&](const Job& job) { return coll.plan(job); },
+       .only_plain = [&] { return coll.blocking(); }});
 }

@@ -29,6 +29,11 @@ class Pt2pt {
         {own, sweep_flags(options), gpu_flags(options.gpu), memory_arguments(options.gpu)});
   }
 
+  [[nodiscard]] bool only_plain() const {
+    return std::ranges::all_of(
+        kinds_, [](std::size_t kind) { return pt2pt_kinds()[kind].plain.has_value(); });
+  }
+
   [[nodiscard]] std::vector<Experiment> plan(const Job& job) const {
     std::vector<Experiment> cases;
     for (const std::size_t kind : kinds_) {
@@ -52,16 +57,16 @@ class Pt2pt {
     if (kind.windowed()) label.variant["messages_in_flight"] = std::to_string(messages);
 
     const bool ping_pong = kind.reply == Pt2ptKind::Reply::same_size;
-    const Form form = persistent_ ? Form::persistent
-                      : ping_pong ? Form::blocking
-                                  : Form::nonblocking;
+    const Form form = persistent_ ? Form::persistent : Form::nonblocking;
     const Space space = gpu.memory[in_upper_half(comm) ? 1 : 0];
     const Carrier carrier = staged ? Carrier::staged : Carrier::mpi;
     std::vector<Leg> legs{{kind.route(comm, size, messages), form, space, carrier}};
-    if (ping_pong) {
+    if (ping_pong && !staged && !persistent_) {
+      legs = {{ping_pong_route(comm, size), Form::blocking, space}};
+    } else if (ping_pong) {
       legs.push_back({reply_route(comm, size), form, space, carrier});
     } else if (kind.reply == Pt2ptKind::Reply::acknowledgement) {
-      legs.push_back({reply_route(comm, kAcknowledgementBytes), Form::blocking});
+      legs.push_back({reply_route(comm, kAcknowledgementBytes)});
     }
 
     std::optional<PlainFigures> plain = kind.plain;
@@ -107,5 +112,6 @@ int main(int argc, char** argv) {
                 "computation, and plain latency, bandwidth and bibandwidth.",
        .flags = pt2pt.flags(),
        .reporters = {{"table", sweep_table}},
-       .plan = [&](const Job& job) { return pt2pt.plan(job); }});
+       .plan = [&](const Job& job) { return pt2pt.plan(job); },
+       .only_plain = [&] { return pt2pt.only_plain(); }});
 }

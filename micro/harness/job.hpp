@@ -55,6 +55,9 @@ bool has_mpi_thread(const Job& job);
 // What a reader of the figures should know about this set-up. Pure.
 std::vector<std::string> setup_warnings(const Job& job);
 
+// Whether this process runs under progress_run. Needs no MPI.
+bool preload_is_on();
+
 // Collective.
 Job survey_job(int argc, const char* const* argv, const Options& options,
                std::shared_ptr<Accelerator> gpu = {});

@@ -24,11 +24,16 @@ progress_stats current_stats() {
 
 }  // namespace
 
-ModeSwitch::ModeSwitch(const Comm& comm) : comm_{comm} { check_progress(progress_init()); }
+ModeSwitch::ModeSwitch(const Comm& comm, bool threaded) : comm_{comm}, threaded_{threaded} {
+  if (threaded_) check_progress(progress_init());
+}
 
-ModeSwitch::~ModeSwitch() { progress_finalize(); }
+ModeSwitch::~ModeSwitch() {
+  if (threaded_) progress_finalize();
+}
 
 void ModeSwitch::enter(Mode mode) {
+  if (!threaded_) return;
   mode_ = mode;
   if (mode == Mode::none) {
     const auto give_up = std::chrono::steady_clock::now() + kLongestSettling;
@@ -52,6 +57,8 @@ std::string ModeSwitch::placement(Mode mode) {
 void ModeSwitch::set_hook(void (*hook)(void*), void* argument) {
   check_progress(progress_set_hook(hook, argument));
 }
+
+void ModeSwitch::clear_hook() noexcept { progress_set_hook(nullptr, nullptr); }
 
 void ModeSwitch::start() const {
   if (mode_ != Mode::none) check_progress(progress_start());

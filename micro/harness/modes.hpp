@@ -15,7 +15,8 @@ struct BadProgressSetting {};
 // measured without one.
 class ModeSwitch {
  public:
-  explicit ModeSwitch(const Comm& comm);
+  // Without `threaded` it leaves libprogress alone, and has only the mode `none`.
+  ModeSwitch(const Comm& comm, bool threaded);
   ~ModeSwitch();
   ModeSwitch(const ModeSwitch&) = delete;
   ModeSwitch& operator=(const ModeSwitch&) = delete;
@@ -26,8 +27,9 @@ class ModeSwitch {
   // Collective: where the threads of `mode` run, at worst. Empty for `none`.
   std::string placement(Mode mode);
 
-  // The thread calls hook(argument) before each poll; null removes it.
+  // The thread calls hook(argument) before each poll.
   static void set_hook(void (*hook)(void*), void* argument);
+  static void clear_hook() noexcept;
 
   // These bracket the compute phase.
   void start() const;
@@ -35,6 +37,7 @@ class ModeSwitch {
 
  private:
   const Comm& comm_;
+  bool threaded_;
   Mode mode_ = Mode::none;
 };
 

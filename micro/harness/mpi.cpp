@@ -58,11 +58,6 @@ void Comm::idle() const {
   nap_.count() == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(nap_);
 }
 
-void Requests::wait() {
-  wait_and_keep();
-  requests_.clear();
-}
-
 bool Requests::test() {
   int done = 0;
   OVERLAP_CHECK(MPI_Testall(count(), requests_.data(), &done, kNoStatuses));

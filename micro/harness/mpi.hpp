@@ -49,7 +49,11 @@ class Requests {
   // For the next call to fill. The storage is kept, so only the first round allocates.
   MPI_Request* slot() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
   // These two forget the requests once they are complete.
-  void wait();
+  void wait() {
+    if (requests_.empty()) return;  // As after a blocking call, whose latency this is part of.
+    wait_and_keep();
+    requests_.clear();
+  }
   bool test();
 
   // For persistent requests, which stay until they are freed.

@@ -53,11 +53,12 @@ Flags common_flags(Options& options, const std::vector<std::string>& extra_forma
       {"--max-time", "SECONDS", "Budget for the run: it takes fewer samples, never fewer rows",
        [&](Text text) { options.max_time_s = parse_seconds(text); },
        fmt::format("{:g}", options.max_time_s)},
-      {"--thread-level", "LEVEL", "serialized or multiple",
+      {"--thread-level", "LEVEL",
+       "serialized or multiple [serialized; single for plain figures alone]",
        [&](Text text) {
-         options.thread_multiple = parse_choice(text, {"serialized", "multiple"}) == 1;
-       },
-       "serialized"},
+         options.thread_level =
+             static_cast<ThreadLevel>(1 + parse_choice(text, {"serialized", "multiple"}));
+       }},
       {"--format", "FORMAT", fmt::format("Standard output: {}", fmt::join(formats, ", ")),
        [&, formats](Text text) { options.format = formats[parse_choice(text, formats)]; }, "table"},
       {"-o,--output", "DIR", "Also write results.csv, samples.csv and meta.json there",

@@ -15,6 +15,8 @@ namespace overlap::micro {
 enum class Side { all, sender, receiver };
 inline const std::vector<std::string> kSideNames{"all", "sender", "receiver"};
 
+enum class ThreadLevel { single, serialized, multiple };
+
 enum class Space { host, device, managed };
 enum class Transfer { automatic, direct, staged };
 
@@ -41,7 +43,7 @@ struct Options {
   std::optional<long> samples;  // Empty: the sampler decides.
   long warmups = 10;
   double max_time_s = 240;
-  bool thread_multiple = false;
+  std::optional<ThreadLevel> thread_level;  // Empty: the lowest that serves.
   std::string format = "table";
   std::optional<std::string> output;
   std::optional<int> declared_ranks_per_node;

@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cmath>
 #include <cstring>
@@ -95,7 +96,7 @@ class Program {
 
     if (!help_ && !usage_problem_) open_gpu();
     int provided = 0;
-    const int wanted = options_.thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
+    const int wanted = choose_thread_level();
     MPI_Init_thread(nullptr, nullptr, wanted, &provided);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     speaks_ = progress::world_rank() == 0;
@@ -133,6 +134,16 @@ class Program {
     } catch (const UsageError& error) {
       usage_problem_ = error.what();
     }
+  }
+
+  // Above MPI_THREAD_SINGLE, Open MPI takes locks, which add a third to a short message.
+  int choose_thread_level() {
+    if (!options_.thread_level) {
+      const bool alone = benchmark_.only_plain() && !gpu_ && !preload_is_on();
+      options_.thread_level = alone ? ThreadLevel::single : ThreadLevel::serialized;
+    }
+    constexpr std::array kLevels{MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE};
+    return kLevels.at(static_cast<std::size_t>(*options_.thread_level));
   }
 
   // Before MPI_Init, where a GPU-aware MPI looks for the rank's device.

@@ -34,6 +34,8 @@ struct Benchmark {
   std::map<std::string, Reporter> reporters{};
   // The same on every rank but for the bytes, in the order to run. May throw UsageError.
   std::function<std::vector<Experiment>(const Job&)> plan{};
+  // Whether the flags ask for plain figures alone.
+  std::function<bool()> only_plain = [] { return false; };
 };
 
 // Initialises and finalises MPI, and returns the exit status. The benchmark's flags write to

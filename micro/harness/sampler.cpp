@@ -28,7 +28,7 @@ Sampler::Sampler(Session& session, Operation& operation, const Label& label)
 }
 
 Sampler::~Sampler() {
-  if (session_.job().gpu) ModeSwitch::set_hook(nullptr, nullptr);
+  if (session_.job().gpu) ModeSwitch::clear_hook();
 }
 
 void Sampler::on_poll(void* sampler) {

@@ -40,7 +40,7 @@ Session::Session(const std::string& benchmark, const Options& options, const Job
     : options_{options},
       job_{job},
       comm_{nap_for(job)},
-      modes_{comm_},
+      modes_{comm_, options.thread_level != ThreadLevel::single},
       results_{.benchmark = benchmark, .warnings = setup_warnings(job)},
       bar_{comm_.rank() == 0} {
   catch_interruptions();

@@ -51,15 +51,6 @@ std::string mpi_version() {
   return version;
 }
 
-bool preload_is_on() {
-  const auto is_preload = [](dl_phdr_info* library, std::size_t, void*) -> int {
-    return std::string_view{library->dlpi_name}.find("libprogress_preload") != std::string::npos;
-  };
-  const char* mode = std::getenv("PROGRESS_MODE");
-  return dl_iterate_phdr(is_preload, nullptr) != 0 &&
-         (mode == nullptr || std::string_view{"on"}.starts_with(mode));
-}
-
 void describe_gpu(Job& job) {
   const gpu::Runtime& runtime = job.gpu->runtime();
   job.gpu_model = job.gpu->device().model();
@@ -74,6 +65,15 @@ void describe_gpu(Job& job) {
 
 }  // namespace
 
+bool preload_is_on() {
+  const auto is_preload = [](dl_phdr_info* library, std::size_t, void*) -> int {
+    return std::string_view{library->dlpi_name}.find("libprogress_preload") != std::string::npos;
+  };
+  const char* mode = std::getenv("PROGRESS_MODE");
+  return dl_iterate_phdr(is_preload, nullptr) != 0 &&
+         (mode == nullptr || std::string_view{"on"}.starts_with(mode));
+}
+
 Job survey_job(int argc, const char* const* argv, const Options& options,
                std::shared_ptr<Accelerator> gpu) {
   Job job;
@@ -86,7 +86,9 @@ Job survey_job(int argc, const char* const* argv, const Options& options,
   job.mpi_version = mpi_version();
   int level = MPI_THREAD_SINGLE;
   OVERLAP_CHECK(MPI_Query_thread(&level));
-  job.thread_level = level == MPI_THREAD_MULTIPLE ? "multiple" : "serialized";
+  job.thread_level = level == MPI_THREAD_MULTIPLE     ? "multiple"
+                     : level == MPI_THREAD_SERIALIZED ? "serialized"
+                                                      : "single";
   job.host = read_host_state();
   job.declared_ranks_per_node = options.declared_ranks_per_node;
   if (const char* rate = std::getenv("OVERLAP_LINK_RATE")) job.link_rate = rate;

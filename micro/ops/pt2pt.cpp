@@ -31,20 +31,6 @@ void post_blocks(const Call& call, const std::vector<int>& to, const std::vector
   }
 }
 
-void move_blocks(const Call& call, const std::vector<int>& to, const std::vector<int>& from) {
-  // Only a lone block has a blocking call that cannot deadlock.
-  if (call.form != Form::blocking || to.size() + from.size() != 1) {
-    return post_blocks(call, to, from);
-  }
-  const Elements block{call.block_bytes};
-  if (from.empty()) {
-    OVERLAP_CHECK(MPI_Send(call.send, block.count, block.type, to[0], 0, MPI_COMM_WORLD));
-  } else {
-    OVERLAP_CHECK(MPI_Recv(call.receive, block.count, block.type, from[0], 0, MPI_COMM_WORLD,
-                           MPI_STATUS_IGNORE));
-  }
-}
-
 std::vector<int> partner(const Comm& comm) {
   const int half = comm.size() / 2;
   if (comm.rank() >= 2 * half) return {};
@@ -81,11 +67,25 @@ Route neighbour_route(const std::vector<int>& to, const std::vector<int>& from, 
               [from](std::size_t block) {
                 return Origin{from[block % from.size()], block};
               },
-          .by_mpi = [to, from](const Call& call) { move_blocks(call, to, from); }};
+          .by_mpi = [to, from](const Call& call) { post_blocks(call, to, from); }};
 }
 
 Route reply_route(const Comm& comm, std::size_t bytes) {
   return one_way(comm, in_upper_half(comm), bytes, 1);
+}
+
+Route ping_pong_route(const Comm& comm, std::size_t bytes) {
+  Route route = both_ways(comm, bytes, 1);
+  if (partner(comm).empty()) return route;
+  route.by_mpi = [peer = partner(comm).front(), first = !in_upper_half(comm),
+                  block = Elements{bytes}](const Call& call) {
+    if (first) OVERLAP_CHECK(MPI_Send(call.send, block.count, block.type, peer, 0, MPI_COMM_WORLD));
+    OVERLAP_CHECK(MPI_Recv(call.receive, block.count, block.type, peer, 0, MPI_COMM_WORLD,
+                           MPI_STATUS_IGNORE));
+    if (first) return;
+    OVERLAP_CHECK(MPI_Send(call.send, block.count, block.type, peer, 0, MPI_COMM_WORLD));
+  };
+  return route;
 }
 
 const std::vector<Pt2ptKind>& pt2pt_kinds() {

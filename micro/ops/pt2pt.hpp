@@ -12,7 +12,7 @@ namespace overlap::micro {
 // alone.
 inline bool in_upper_half(const Comm& comm) { return comm.rank() >= comm.size() / 2; }
 
-// Block i goes to to[i], and comes from from[i], whose own block i it is.
+// Block i goes to to[i], and comes from from[i], whose own block i it is. It never blocks.
 Route neighbour_route(const std::vector<int>& to, const std::vector<int>& from, std::size_t bytes,
                       std::size_t messages = 1);
 
@@ -32,5 +32,8 @@ struct Pt2ptKind {
 
 const std::vector<Pt2ptKind>& pt2pt_kinds();
 Route reply_route(const Comm& comm, std::size_t bytes);
+// A message and a reply of its size, by blocking calls with nothing between them. It cannot be
+// sliced, and has no other form.
+Route ping_pong_route(const Comm& comm, std::size_t bytes);
 
 }  // namespace overlap::micro

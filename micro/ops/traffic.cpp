@@ -86,7 +86,10 @@ class Persistent final : public Traffic {
 
 class Staged final : public Traffic, gpu::Channel {
  public:
-  using Traffic::Traffic;
+  Staged(const Session& session, const Leg& leg)
+      : Traffic{session, leg},
+        slots_(gpu::Slicing{leg.route.layout}.slots),
+        pipeline_{place_.device, leg.route.layout, *this} {}
 
   void post() override { pipeline_.begin(send_.data(), receive_.data()); }
   void advance() override { pipeline_.advance(); }
@@ -101,8 +104,8 @@ class Staged final : public Traffic, gpu::Channel {
   }
   bool finished(std::size_t slot) override { return slots_[slot].test(); }
 
-  std::vector<Requests> slots_ = std::vector<Requests>(gpu::Slicing{layout_}.slots);
-  gpu::Pipeline pipeline_{place_.device, layout_, *this};
+  std::vector<Requests> slots_;
+  gpu::Pipeline pipeline_;
 };
 
 class ByVendor final : public Traffic {

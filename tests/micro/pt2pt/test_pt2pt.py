@@ -1,6 +1,7 @@
 """overlap_pt2pt on host memory."""
 
 import itertools
+import json
 import re
 import statistics
 
@@ -41,6 +42,7 @@ def test_plain_figures_follow_from_the_samples(build, tmp_path):
             assert float(row["latency_p99_us"]) > 0
         else:
             assert row["latency_us"] == row["latency_p99_us"] == ""
+    assert json.loads((tmp_path / "meta.json").read_text())["thread_level"] == "single"
     assert len(re.findall(r"^ *[12] B ", table, re.MULTILINE)) == 6
 
 
