@@ -11,6 +11,8 @@ from .errors import Failure, UsageError
 # This file is PREFIX/share/overlap/python/overlap_tools/installation.py.
 _OWN_PREFIX = Path(__file__, "../../../../..").resolve()
 _DESCRIPTION = "share/overlap/build.json"
+# A launcher's command may end in these, which run once per rank and so follow the rank count.
+_RANK_WRAPPERS = ("overlap_bind", "progress_run")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ class Installation:
     def launcher(self, ranks: int, given: str | None = None) -> list[str]:
         """The words before a program: the user's launcher or the default, and the rank count."""
         words = split_command(given, "the launcher") if given else self.default_launcher()
-        return [*words, "-n", str(ranks)]
+        end = next((index for index, word in enumerate(words) if Path(word).name in _RANK_WRAPPERS),
+                   len(words))
+        return [*words[:end], "-n", str(ranks), *words[end:]]
 
 
 def split_command(text: str, what: str) -> list[str]:

@@ -91,8 +91,12 @@ def _run_step(step: Step, context: Context, require_gpu: bool) -> Result:
 
 def _begin(settings: Settings, args: argparse.Namespace) -> tuple[Record, Result]:
     """Runs the versions step, even if it was not chosen: the rest depend on what it finds."""
-    args.output.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=args.output) as scratch:
+    try:
+        args.output.mkdir(parents=True, exist_ok=True)
+        temporary = tempfile.TemporaryDirectory(dir=args.output)
+    except OSError as error:
+        raise UsageError(f"-o: cannot make a folder in {args.output}: {error.strerror}") from None
+    with temporary as scratch:
         context = Context(settings, Path(scratch), stack.VERSIONS.name)
         versions = _run_step(stack.VERSIONS, context, args.require_gpu)
         folder = make_folder(args.output, context.facts)

@@ -102,6 +102,7 @@ def test_nccl_takes_fewer_ranks_where_gpus_are_too_few(validate, fake_launcher):
     (["--timeout", "0"], "--timeout: needs a number from"),
     (["--ranks", "1"], "--ranks: needs a whole number from 2"),
     (["--launcher", "no-such-launcher"], "cannot find the launcher"),
+    (["-o", __file__], "cannot make a folder"),
     (["--osu", "/no/such/folder"], "found no program")])
 def test_bad_usage_runs_nothing(validate, tmp_path, words, message):
     assert message in validate(*words, status=2).stderr

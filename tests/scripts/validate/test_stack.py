@@ -1,8 +1,12 @@
 """overlap validate on the real MPI."""
 
+import json
+import shlex
 import shutil
 
 import pytest
+
+from support.slurm import NODE
 
 HOST_STEPS = ("versions thread-levels progress pt2pt-host coll-host rma-host latency-h-h "
               "bandwidth-h-h bcast reduce gather scatter allgather alltoall").split()
@@ -23,6 +27,15 @@ def test_a_quick_run_passes_on_the_host_and_skips_the_rest(validate):
         for name in [*HOST_STEPS, *found.statuses]}, found.done.stdout
     assert found.record["completed"] and found.folder.name == "no-gpu"
     assert all((found.folder / f"{name}.log").stat().st_size for name in HOST_STEPS)
+
+
+def test_under_srun_with_ranks_placed_by_overlap_bind(validate, build, slurm):
+    launcher = slurm.command([*slurm.srun(build, 2)[:-2], build.program("overlap_bind")])
+    found = validate("--quick", "--only", "versions,bcast", "--launcher",
+                     shlex.join(map(str, launcher)), env=NO_GPU)
+    assert found.statuses == {"versions": "PASSED", "bcast": "PASSED"}
+    bindings = json.loads((found.folder / "bcast/1/meta.json").read_text())["bindings"]
+    assert bindings[0]["host"] == NODE and bindings[0]["cpus"] != bindings[1]["cpus"]
 
 
 @pytest.fixture
