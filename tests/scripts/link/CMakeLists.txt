@@ -1,5 +1,7 @@
-add_executable(link_probe link_probe.cpp)
-target_link_libraries(link_probe PRIVATE MPI::MPI_CXX)
+foreach(probe link_probe peers_probe)
+  add_executable(${probe} ${probe}.cpp)
+  target_link_libraries(${probe} PRIVATE MPI::MPI_CXX)
+endforeach()
 
 overlap_pytest(link_command FILES test_command.py LABELS unit)
-overlap_pytest(link_mpi FILES test_traffic.py LABELS mpi)
+overlap_pytest(link_mpi FILES test_hosts.py test_traffic.py LABELS mpi)
