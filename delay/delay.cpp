@@ -21,10 +21,12 @@ constexpr std::size_t kTrials = 801;
 // Written by calibration, read by every ndelay; a lone value, so relaxed is enough.
 std::atomic<double> steps_per_ns{0};
 
-// A chain of dependent integer multiplications in registers: its speed does not depend on caches,
-// on alignment or much on an SMT sibling. The empty asm keeps every step from the optimiser.
+// A chain of dependent integer multiplications in registers. Unrolled, so that fetching the loop
+// never sets the pace: a tight one that crosses a cache line is 20% slower beside a busy SMT
+// sibling. The empty asm keeps every step from the optimiser.
 [[gnu::noinline]] void work(std::uint64_t steps) {
   std::uint64_t state = steps;
+#pragma GCC unroll 8
   for (std::uint64_t step = 0; step < steps; ++step) {
     state = state * state + 1;
     asm volatile("" : "+r"(state));
