@@ -14,6 +14,10 @@ constexpr Duration kSpinAfterStop = 200us;
 // How often it looks at a program that is making MPI calls. Each look costs the program a cache
 // miss, and each hand-over of the baton an interrupt.
 constexpr Duration kSpinnerNap = 50us;
+// A program whose MPI calls come this close together, beyond the few that post some work, gains
+// nothing from a thread that needs longer to wake.
+constexpr Duration kOften = 20us;
+constexpr std::uint32_t kFewCalls = 32;
 
 // For counters with one writer, which need no locked instruction.
 template <class T>
@@ -96,7 +100,7 @@ void Engine::run() {
     if (spinner && spin(scene, rung)) continue;
     if (!spinner) {
       // The rank that rang has usually gone by now. If not, it will not ring again.
-      scene.unfinished = burst(rung) || (rung && !scene.inside && bell_.waiters.load() != 0);
+      scene.unfinished = burst(rung) || (rung && gate_.open() && bell_.waiters.load() != 0);
       scene.wanted = wanted() || scene.unfinished;
     }
 
@@ -115,10 +119,14 @@ void Engine::run() {
 Scene Engine::look() {
   const std::uint64_t releases = gate_.releases();
   const std::uint64_t activity = bell_.activity.load();
+  const auto calls =
+      static_cast<std::uint32_t>(Activity::finished(activity) - Activity::finished(seen_activity_));
+  const auto now = Clock::now();
+  const bool often_inside = calls > kFewCalls + (now - std::exchange(last_look_, now)) / kOften;
   program_quiet_ = std::exchange(seen_activity_, activity) == activity;
   return {.held = gate_.held(),
           .restarted = std::exchange(seen_releases_, releases) != releases,
-          .inside = Activity::inside(activity),
+          .inside = Activity::inside(activity) || often_inside,
           .blocked = Activity::driving(activity) && program_quiet_,
           .wanted = wanted()};
 }

@@ -74,6 +74,7 @@ class Engine {
   BurstPolicy bursts_;
   std::uint64_t seen_releases_ = 0;
   std::uint64_t seen_activity_ = 0;
+  Clock::time_point last_look_;
   bool program_quiet_ = false;  // No MPI call began or ended between the last two looks.
   bool just_spun_ = false;
 

@@ -8,7 +8,7 @@ namespace overlap::progress {
 class MpiPoll {
  public:
   MpiPoll();
-  ~MpiPoll();
+  ~MpiPoll();  // NOLINT(performance-trivially-destructible): not with Open MPI.
   MpiPoll(const MpiPoll&) = delete;
   MpiPoll& operator=(const MpiPoll&) = delete;
 

@@ -15,7 +15,7 @@ struct Scene {
   bool kicked = false;      // The program woke it.
   bool held = false;        // Stopped.
   bool restarted = false;   // Started at some time since the last look.
-  bool inside = false;      // The program is inside MPI,
+  bool inside = false;      // The program is inside MPI, or nearly always;
   bool blocked = false;     // and in the same call as at the last look.
   bool wanted = false;      // Communication may be in flight.
   bool unfinished = false;  // The burst ended while MPI was working, or a ringer was waiting.

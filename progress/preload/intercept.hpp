@@ -91,7 +91,7 @@ template <WaitKind kind, class Rule, class Result, class... Arguments>
     if (traffic != nullptr && !this_thread.nested) [[likely]] {
       const Call<kind> call{*traffic, symbol};
       return Rule::apply(
-          *traffic, [&] { return next(arguments...); }, arguments...);
+          *traffic, [=] { return next(arguments...); }, arguments...);
     }
   }
   return next(arguments...);

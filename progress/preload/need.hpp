@@ -18,6 +18,7 @@ class Need {
   [[nodiscard]] bool proven() const { return proofs_ >= kEvidence; }
   // Reading the clock would double the time of the fastest calls, so only some are timed.
   [[nodiscard]] bool under_test() const { return tests_ > 0; }
+  [[nodiscard]] bool ruled_out() const { return !expected() && !under_test(); }
 
   // After a call that rang.
 

@@ -12,12 +12,12 @@ using progress::Duration;
 
 // A peer that is making MPI calls gets about one wake-up's time to make the next.
 constexpr Duration kWatch = 20us;
+// A trusted one has more likely been interrupted than begun to compute.
+constexpr Duration kWatchTrusted = 100us;
 // Reading a peer's state costs both ranks a cache miss, a fifth of a short call. So a peer that
 // has served this many calls by itself is read only now and then, until its thread runs.
 constexpr int kTrusted = 256;
-constexpr int kMostTrust = 1024;
 constexpr int kTrustLostByRing = 64;
-constexpr int kSkips = 63;
 // A ring for a message is wasted if the peer has not posted its half yet, so these are spaced.
 constexpr Duration kMessageSpacing = 500us;
 constexpr Duration kNudgeSpacing = 200us;
@@ -35,8 +35,8 @@ bool may_ring(Peer& peer, Duration spacing) {
   return true;
 }
 
-bool returns_to_mpi(const Bell& bell, std::uint64_t before) {
-  for (const auto give_up = Clock::now() + kWatch; Clock::now() < give_up; progress::cpu_relax()) {
+bool returns_to_mpi(const Bell& bell, std::uint64_t before, Duration limit) {
+  for (const auto give_up = Clock::now() + limit; Clock::now() < give_up; progress::cpu_relax()) {
     const std::uint64_t now = bell.activity.load(std::memory_order_relaxed);
     if (Activity::driving(now) || Activity::finished(now) != Activity::finished(before)) {
       return true;
@@ -67,7 +67,7 @@ void Plea::look(const Dependence& on, bool thread_ran) {
   const bool program_ran = std::exchange(peer.seen_finished, finished) != finished;
   peer.lively = program_ran ? 2 : std::max(peer.lively - 1, 0);
   if (serves_itself(on, activity)) {
-    peer.trust = std::min(peer.trust + 1, kMostTrust);
+    peer.trust = std::min(peer.trust + 1, kTrusted);
     if (peer.trust >= kTrusted) peer.skips = kSkips;
     return;
   }
@@ -89,8 +89,10 @@ bool Plea::serves_itself(const Dependence& on, std::uint64_t activity) {
   const Peer& peer = *on.peer;
   if (Activity::driving(activity)) return true;
   if (on.cause == Cause::message && !peer.bell->busy.load(std::memory_order_relaxed)) return true;
-  const bool worth_watching = peer.lively > 0 && on.need->proven() && !in_burst(peer.seen_bursts);
-  return worth_watching && !std::exchange(watched_, true) && returns_to_mpi(*peer.bell, activity);
+  const bool trusted = peer.trust >= kTrusted;
+  const bool likely_soon = trusted || (peer.lively > 0 && !in_burst(peer.seen_bursts));
+  return likely_soon && on.need->proven() && !std::exchange(watched_, true) &&
+         returns_to_mpi(*peer.bell, activity, trusted ? kWatchTrusted : kWatch);
 }
 
 void Plea::announce(Bell& bell) {

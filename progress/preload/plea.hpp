@@ -13,6 +13,9 @@ namespace overlap::preload {
 using progress::Bell;
 using progress::Clock;
 
+// Calls between two looks at a peer that needs no ring.
+inline constexpr int kSkips = 63;
+
 // Another rank on this node, and what this rank last saw of it.
 struct Peer {
   Bell* bell = nullptr;

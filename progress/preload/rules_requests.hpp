@@ -1,8 +1,6 @@
 // Rules for the calls that start, complete and free requests.
 #pragma once
 
-#include <ranges>
-
 #include "progress/preload/rules.hpp"
 
 namespace overlap::preload {
@@ -38,7 +36,13 @@ struct FreeRequest {
   }
 };
 
-// Runs a wait or a test. After it has succeeded, `finished` lists the positions that it completed.
+// The requests that a call completed.
+struct Finished {
+  int count;                       // May be MPI_UNDEFINED, which is negative.
+  const int* positions = nullptr;  // Null for the first `count`.
+};
+
+// Runs a wait or a test. `finished` is asked only after it has succeeded.
 template <bool blocks>
 int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, auto finished) {
   std::unique_lock lock{traffic.guard};
@@ -58,9 +62,11 @@ int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, au
   lock.lock();
   plea.end();
   if (result == MPI_SUCCESS) {
-    const auto positions = finished();
-    for (const int i : positions) traffic.requests.complete(before[i], serial);
-    if (positions.empty()) traffic.nudge_targets_now_and_then();
+    const Finished done = finished();
+    for (int i = 0; i < done.count; ++i) {
+      traffic.requests.complete(before[done.positions != nullptr ? done.positions[i] : i], serial);
+    }
+    if (done.count <= 0) traffic.nudge_targets_now_and_then();
   } else {
     for (int i = 0; i < count; ++i) {
       if (requests[i] != before[i]) traffic.requests.complete(before[i], serial);
@@ -69,15 +75,9 @@ int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, au
   return result;
 }
 
-inline auto first(int count) { return std::views::iota(0, count); }
-// MPI_UNDEFINED is negative.
-inline std::span<const int> listed(const int* positions, int count) {
-  return {positions, static_cast<std::size_t>(std::max(count, 0))};
-}
-
 struct WaitAll {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, MPI_Status*) {
-    return completing<true>(traffic, call, count, requests, [=] { return first(count); });
+    return completing<true>(traffic, call, count, requests, [=] { return Finished{count}; });
   }
 };
 
@@ -90,8 +90,9 @@ struct Wait {
 struct WaitAny {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* position,
                    MPI_Status*) {
-    return completing<true>(traffic, call, count, requests,
-                            [=] { return listed(position, *position >= 0 ? 1 : 0); });
+    return completing<true>(traffic, call, count, requests, [=] {
+      return Finished{*position >= 0 ? 1 : 0, position};
+    });
   }
 };
 
@@ -99,7 +100,7 @@ struct TestAll {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* done,
                    MPI_Status*) {
     return completing<false>(traffic, call, count, requests,
-                             [=] { return first(*done != 0 ? count : 0); });
+                             [=] { return Finished{*done != 0 ? count : 0}; });
   }
 };
 
@@ -114,7 +115,7 @@ struct TestAny {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* position,
                    int* done, MPI_Status*) {
     return completing<false>(traffic, call, count, requests, [=] {
-      return listed(position, *done != 0 && *position >= 0 ? 1 : 0);
+      return Finished{*done != 0 && *position >= 0 ? 1 : 0, position};
     });
   }
 };
@@ -123,8 +124,9 @@ template <bool blocks>
 struct Some {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* done,
                    int* positions, MPI_Status*) {
-    return completing<blocks>(traffic, call, count, requests,
-                              [=] { return listed(positions, *done); });
+    return completing<blocks>(traffic, call, count, requests, [=] {
+      return Finished{*done, positions};
+    });
   }
 };
 

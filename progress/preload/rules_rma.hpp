@@ -28,8 +28,10 @@ struct FreeWindow {
   }
 };
 
-[[gnu::always_inline]] inline int on_window(Traffic& traffic, auto call, MPI_Win handle, auto ask) {
+// Out of line, to keep the shortcut's stack frame small.
+[[gnu::noinline]] int on_window(Traffic& traffic, auto call, MPI_Win handle, auto ask) {
   return pleading(traffic, call, [&](Plea& plea) {
+    if (!traffic.guard.needed()) traffic.shortcut.close();
     if (Window* window = traffic.windows.find(handle)) ask(*window, plea);
   });
 }
@@ -52,9 +54,11 @@ template <Kinds kinds, int count_position, int rank_position>
 struct Access {
   static int apply(Traffic& traffic, auto call, auto... arguments) {
     const Kinds sized = with_size<kinds, count_position>(arguments...);
-    return on_window(traffic, call, argument<-1>(arguments...), [&](Window& window, Plea& plea) {
-      window.access(argument<rank_position>(arguments...), sized, false, plea);
-    });
+    const int rank = argument<rank_position>(arguments...);
+    MPI_Win handle = argument<-1>(arguments...);
+    if (traffic.shortcut.covers_access(handle, rank, sized)) return call();
+    return on_window(traffic, call, handle,
+                     [=](Window& window, Plea& plea) { window.access(rank, sized, false, plea); });
   }
 };
 
@@ -78,8 +82,13 @@ struct PostAccess {
 template <Step step>
 struct Synchronize {
   static int apply(Traffic& traffic, auto call, int rank, MPI_Win handle) {
-    return on_window(traffic, call, handle,
-                     [=](Window& window, Plea& plea) { window.synchronize(step, rank, plea); });
+    if (traffic.shortcut.covers_flush(handle, rank, step)) return call();
+    return on_window(traffic, call, handle, [=, &traffic](Window& window, Plea& plea) {
+      const Routine routine = window.synchronize(step, rank, plea);
+      if (routine.peer != nullptr && !traffic.guard.needed()) {
+        traffic.shortcut.open(handle, rank, step, routine);
+      }
+    });
   }
   static int apply(Traffic& traffic, auto call, MPI_Win handle) {
     return on_window(traffic, call, handle,

@@ -7,7 +7,7 @@
 
 #include "progress/mpi_poll.hpp"
 #include "progress/preload/requests.hpp"
-#include "progress/preload/windows.hpp"
+#include "progress/preload/shortcut.hpp"
 #include "progress/waits.hpp"
 
 namespace overlap::preload {
@@ -16,6 +16,7 @@ namespace overlap::preload {
 class Guard {
  public:
   explicit Guard(bool needed) : needed_{needed} {}
+  [[nodiscard]] bool needed() const { return needed_; }
   void lock() {
     if (needed_) mutex_.lock();
   }
@@ -60,6 +61,7 @@ class Traffic {
   Workload workload{gate};
   Requests requests{workload};
   Windows windows{workload};
+  Shortcut shortcut;  // Stays closed if `guard` is needed.
   progress::Waits waits;
 
  private:

@@ -26,6 +26,12 @@ class Needs {
   std::array<std::array<Need, kAllKinds + 1>, static_cast<int>(Step::count)> table_;
 };
 
+// A short operation whose flush has needed no ring. Without a peer, there was none.
+struct Routine {
+  Peer* peer = nullptr;
+  Kinds kinds = 0;
+};
+
 class Window {
  public:
   Window(Roster roster, Needs& needs, Workload& workload);
@@ -37,27 +43,10 @@ class Window {
 
   // Before an operation. Returns what its local completion depends on; that is the caller's to
   // track if the operation has a request.
-  [[gnu::always_inline]] Dependence access(int rank, Kinds kinds, bool has_request, Plea& plea) {
-    const int position = roster_.find(rank);
-    if (position < 0) {
-      if (has_strangers()) workload_.gate().offer_work();
-      return {};
-    }
-    Peer* peer = roster_.members[position].peer;
-    plea.ask({peer, &needs_.of(Step::access, kinds), Cause::one_sided});
-    Pending& pending = pending_[position];
-    pending.remote |= kinds;
-    if (!has_request) {
-      pending.local |= kinds;
-      if (!pending.is_work && worth_polling(kinds)) begin_work(pending, kinds);
-    }
-    return {peer, &needs_.of(Step::flush_local, kinds), Cause::one_sided};
-  }
+  Dependence access(int rank, Kinds kinds, bool has_request, Plea& plea);
 
   // Before a call that takes `step` with one target, or with all.
-  [[gnu::always_inline]] void synchronize(Step step, int rank, Plea& plea) {
-    if (const int position = roster_.find(rank); position >= 0) take_step(step, position, plea);
-  }
+  Routine synchronize(Step step, int rank, Plea& plea);
   void synchronize_all(Step step, Plea& plea);
   // For calls in which the targets take part.
   void settle_all();
@@ -71,32 +60,9 @@ class Window {
     bool is_work = false;
   };
 
-  bool worth_polling(Kinds kinds) {
-    // A program uses one kind of completion or another; a kind that it never uses stays expected.
-    return needs_.of(Step::flush, kinds).expected() && needs_.of(Step::unlock, kinds).expected() &&
-           ((kinds & kPut) != 0 || needs_.of(Step::flush_local, kinds).expected());
-  }
-  void begin_work(Pending& pending, Kinds kinds) {
-    pending.is_work = true;
-    workload_.add();
-    // A small operation is usually flushed at once, before the thread could wake.
-    if ((kinds & kLarge) != 0) workload_.gate().offer_work();
-  }
-  void end_work(Pending& pending) {
-    if (pending.is_work) workload_.remove();
-    pending.is_work = false;
-  }
-  [[gnu::always_inline]] void take_step(Step step, int position, Plea& plea) {
-    Pending& pending = pending_[position];
-    const Kinds kinds = step == Step::flush_local ? pending.local : pending.remote;
-    const bool is_flush = step == Step::flush_local || step == Step::flush;
-    if (kinds != 0 || !is_flush) {
-      plea.ask({roster_.members[position].peer, &needs_.of(step, kinds), Cause::one_sided});
-    }
-    end_work(pending);
-    pending.local = 0;
-    if (step != Step::flush_local) pending.remote = 0;
-  }
+  bool worth_polling(Kinds kinds);
+  void end_work(Pending& pending);
+  Routine take_step(Step step, int position, Plea& plea);
 
   Roster roster_;
   std::vector<Pending> pending_;  // In the order of the roster.
@@ -108,7 +74,7 @@ class Windows {
  public:
   explicit Windows(Workload& workload) : workload_{workload} {}
 
-  void add(MPI_Win handle, Flavor flavor, Roster roster);
+  void add(MPI_Win handle, Flavor flavor, Roster&& roster);
   void remove(MPI_Win handle);
   // Null for a window that was made inside another MPI call, or is no window.
   Window* find(MPI_Win handle) { return handle == last_handle_ ? last_ : search(handle); }
