@@ -4,11 +4,13 @@ import csv
 import io
 import itertools
 import json
+import os
 import re
 import statistics
 
 import pytest
 
+from support.build import run
 from support.tools import read_csv
 
 OPERATIONS = ["get_accumulate", "rget_accumulate", "accumulate", "fetch_and_op", "put", "get"]
@@ -19,10 +21,10 @@ MODES = ["none", "progress", "offloaded"]
 @pytest.fixture
 def rma(build):
     """The budget keeps a run short on a loaded machine, and costs only samples."""
-    def run(flags, *more, ranks=2, **options):
+    def launch(flags, *more, ranks=2, **options):
         return build.mpirun(ranks, "overlap_rma", "-i", 1, "-x", 1, "--max-time", 1,
                             *flags.split(), *more, **options)
-    return run
+    return launch
 
 
 def cells(rows, *columns):
@@ -53,13 +55,28 @@ def test_odd_and_large_sizes_run_or_are_skipped_with_a_reason(rma):
 
 
 def test_the_default_table(rma):
-    lines = rma("").stdout.splitlines()
+    result = rma("")
+    assert "\033" not in result.stderr, "a progress bar needs a terminal"
+    lines = result.stdout.splitlines()
     rows = [line for line in lines if re.match(r" *\d+% ", line)]
     assert [row.split()[0] for row in rows] == [f"{pct}%" for pct in range(0, 151, 10)]
     assert len({len(row) for row in rows}) == 1, "the columns are not aligned"
     assert sum(bool(re.search(r"none +progress \(shared\) +offloaded \(", x)) for x in lines) == 1
     verdict = [line for line in lines if line.startswith("At 100% compute, ")]
     assert [line.split()[3] for line in verdict] == MODES
+
+
+def test_a_terminal_gets_a_progress_bar(build):
+    screen, terminal = os.openpty()
+    try:
+        result = run(["sh", "-c", 'exec "$@" 2>"$0"', os.ttyname(terminal), *build.launcher(2),
+                      build.program("overlap_rma"), "-i", 1, "--compute", 100])
+        os.set_blocking(screen, False)
+        assert re.search(rb"\r\[#* *\] +\d+% get_accumulate", os.read(screen, 1 << 16))
+        assert "\033" not in result.stdout
+    finally:
+        os.close(screen)
+        os.close(terminal)
 
 
 def test_the_uti_layout(rma):
