@@ -49,14 +49,18 @@ Row summarise_times(const std::vector<double>& time_us) {
 
 std::vector<Row> summarise_sweep(const std::vector<Series>& series,
                                  const std::map<Mode, std::string>& placements,
-                                 const std::map<int, double>& calibrated_us) {
+                                 const std::map<int, double>& least_compute_us) {
   const std::optional<double> comm_us = baseline(series, "comm", std::nullopt);
   std::vector<Row> rows;
   for (const Series& cell : series) {
     if (cell.kind != "total" || cell.time_us.empty()) continue;
-    std::optional<double> compute_us =
+    const std::optional<double> measured_us =
         cell.compute_pct == 0 ? 0.0 : baseline(series, "compute", cell.compute_pct);
-    if (calibrated_us.contains(*cell.compute_pct)) compute_us = calibrated_us.at(*cell.compute_pct);
+    std::optional<double> compute_us = measured_us;
+    if (const auto least = least_compute_us.find(*cell.compute_pct);
+        least != least_compute_us.end()) {
+      compute_us = std::max(measured_us.value_or(0), least->second);
+    }
     if (!comm_us || !compute_us) continue;
     Row row = summarise_times(cell.time_us);
     row.compute_pct = cell.compute_pct;
@@ -65,7 +69,8 @@ std::vector<Row> summarise_sweep(const std::vector<Series>& series,
     row.comm_us = comm_us;
     row.compute_us = compute_us;
     row.overlap_pct = overlap_percent(*comm_us, *compute_us, *row.total_us);
-    if (*compute_us > 0) row.slowdown = median(cell.compute_phase_us) / *compute_us;
+    if (*compute_us > 0)
+      row.slowdown = median(cell.compute_phase_us) / measured_us.value_or(*compute_us);
     rows.push_back(row);
   }
   return rows;

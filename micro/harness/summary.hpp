@@ -8,11 +8,11 @@ namespace overlap::micro {
 // The median of these times as `total_us`, with its interval and their number.
 Row summarise_times(const std::vector<double>& time_us);
 
-// A row for each `total` series that has samples and both of its baselines. `calibrated_us`, by
-// percentage, stands in for a compute baseline that cannot be measured.
+// A row for each `total` series that has samples and both of its baselines. `least_compute_us`, by
+// percentage, stands in for a compute baseline that is missing or shorter.
 std::vector<Row> summarise_sweep(const std::vector<Series>& series,
                                  const std::map<Mode, std::string>& placements,
-                                 const std::map<int, double>& calibrated_us = {});
+                                 const std::map<int, double>& least_compute_us = {});
 
 // The rows of the compute percentage that is nearest to 100, where overlap shows best.
 std::vector<Row> headline_rows(const std::vector<Row>& rows);

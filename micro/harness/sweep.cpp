@@ -28,6 +28,8 @@ constexpr double kShortestSoundUs = 10;
 constexpr double kRescaleRatio = 1.12;
 constexpr double kQuickPassS = 2.5;
 constexpr int kMostPasses = 3;
+// Work that the scheduler interrupts several times, so that crowded ranks all end about together.
+constexpr double kManySlicesUs = 15'000;
 
 bool drifted(double from, double to, double ratio) {
   return to > from * ratio || from > to * ratio;
@@ -83,26 +85,31 @@ class Sweep {
     return times.empty() ? 1 : median(times);
   }
 
-  // The work that takes `target_us` when all ranks do it at once. On crowded CPUs, time is not
-  // proportional to work, so this searches and keeps the best that it saw.
-  double fit_work(double target_us, double work_us) {
+  // The work that takes `target_us` when all ranks do it at once: the best of a few corrections.
+  double fit_work(double target_us) {
+    double work_us = target_us;
     double best_work_us = work_us;
     double best_error = INFINITY;
-    double low = 0;
-    double high = INFINITY;
     for (int attempt = 0; attempt < 6 && best_error > 0.03; ++attempt) {
       const double ratio = pilot(false, work_us, kFitEnd) / target_us;
       if (const double error = std::abs(std::log(ratio)); error < best_error) {
         best_error = error;
         best_work_us = work_us;
       }
-      (ratio > 1 ? high : low) = work_us;
       work_us /= ratio;
-      if (work_us <= low || work_us >= high)
-        work_us = (low + std::min(high, 4 * low + work_us)) / 2;
       if (session_.budget_used() > kFitEnd) return attempt == 0 ? work_us : best_work_us;
     }
     return best_work_us;
+  }
+
+  // How many times longer work takes than it was calibrated for, where timing the work itself
+  // would mislead. Beside the MPI's own thread, it would shrink by what that thread steals. On
+  // crowded CPUs, ranks do short work one after another, and none of them sees the whole.
+  std::optional<double> known_stretch() {
+    const Job& job = session_.job();
+    if (has_mpi_thread(job)) return std::max(1.0, job.threads_per_cpu);
+    if (job.oversubscribed) return pilot(false, kManySlicesUs, kFitEnd) / kManySlicesUs;
+    return std::nullopt;
   }
 
   void lay_out_cells(double comm_us) {
@@ -114,18 +121,12 @@ class Sweep {
     blocks_.clear();
     series_.clear();
     add({.kind = "comm"}, true, 0, kCommSamplesPerRound);
-    const double crowd = std::max(1.0, session_.job().threads_per_cpu);
-    // Work that was fitted beside the MPI's own thread would shrink by what that thread steals.
-    const bool measurable = !has_mpi_thread(session_.job());
-    const double full_work_us = measurable ? fit_work(comm_us, comm_us / crowd) : comm_us / crowd;
+    const std::optional<double> stretch = known_stretch();
+    const double full_work_us = stretch ? comm_us / *stretch : fit_work(comm_us);
     for (const int pct : options_.compute_pcts) {
-      double work_us = full_work_us * pct / 100;
-      if (!measurable) {
-        calibrated_us_[pct] = work_us * crowd;
-      } else if (pct > 0) {
-        if (session_.job().oversubscribed && session_.budget_used() < kFitEnd) {
-          work_us = fit_work(comm_us * pct / 100, work_us);
-        }
+      const double work_us = full_work_us * pct / 100;
+      if (stretch) least_compute_us_[pct] = work_us * *stretch;
+      if (pct > 0 && !has_mpi_thread(session_.job())) {
         add({.kind = "compute", .compute_pct = pct}, false, work_us);
       }
       for (const Mode mode : options_.modes) {
@@ -170,7 +171,7 @@ class Sweep {
   }
 
   [[nodiscard]] CaseResult so_far() const {
-    std::vector<Row> rows = summarise_sweep(series_, placements_, calibrated_us_);
+    std::vector<Row> rows = summarise_sweep(series_, placements_, least_compute_us_);
     std::vector<std::string> verdict = sweep_verdict(rows);
     return {label_, std::move(rows), series_, std::move(verdict)};
   }
@@ -199,7 +200,7 @@ class Sweep {
   const Label& label_;
   Sampler sampler_;
   std::map<Mode, std::string> placements_;
-  std::map<int, double> calibrated_us_;
+  std::map<int, double> least_compute_us_;
   std::map<Mode, std::vector<Cell>> blocks_;  // The baselines go with `none`.
   std::vector<Series> series_;                // The first is `comm`; only rank 0 fills the rest.
 };

@@ -32,6 +32,14 @@ std::vector<Row> known_rows(const std::vector<double>& totals, double step = 1) 
                          {{Mode::progress, "shared"}, {Mode::offloaded, "contended"}});
 }
 
+TEST(Summary, AComputeBaselineIsNeverBelowWhatTheWorkMustTake) {
+  std::vector<Series> series = known_series({3000});
+  EXPECT_EQ(summarise_sweep(series, {}, {{100, 500}}).at(0).compute_us, 1000);
+  EXPECT_EQ(summarise_sweep(series, {}, {{100, 2000}}).at(0).overlap_pct, 0);
+  series.erase(series.begin() + 1);
+  EXPECT_EQ(summarise_sweep(series, {}, {{100, 500}}).at(0).slowdown, 2);
+}
+
 TEST(Summary, SerialPerfectAndWorseThanSerial) {
   const std::vector<Row> rows = known_rows({2000, 1000, 2500});
   ASSERT_EQ(rows.size(), 3);
