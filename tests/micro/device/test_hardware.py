@@ -18,7 +18,8 @@ def matrix(build):
 
 @pytest.fixture(scope="module")
 def vendor(matrix):
-    return next(row["memory"] for row in matrix.rows if row["source"] == row["destination"] == "gpu0")
+    return next(row["memory"] for row in matrix.rows
+                if row["source"] == row["destination"] == "gpu0")
 
 
 def test_engine_and_kernel_copy_to_and_from_the_gpu(matrix):

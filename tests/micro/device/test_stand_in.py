@@ -54,7 +54,8 @@ def operations(cases):
                                           ("-d managed D H", "managed-host")])
 def test_messages_are_staged_for_an_mpi_that_is_not_gpu_aware(device, memory, name):
     names = ["exchange", "send", "latency", "bandwidth", "bibandwidth", "halo"]
-    checked, found = device.run(f"pt2pt --op {','.join(names)} -m {SLICED} -W 2 {ONE_CELL} {memory}")
+    checked, found = device.run(f"pt2pt --op {','.join(names)} -m {SLICED} -W 2 {ONE_CELL} "
+                                f"{memory}")
     mixed = "H" in memory
     assert operations(checked) == (names[:-1] if mixed else names)
     assert operations(found.skipped()) == ["halo"] * mixed
