@@ -53,7 +53,7 @@ class Call {
   }
   [[gnu::always_inline]] ~Call() {
     if (kTimed && layer.timed) [[unlikely]] {
-      record();
+      record(traffic_, symbol_, begin_);
     }
     traffic_.gate.leave(kActivity);
     traffic_.serve_newcomers();
@@ -68,10 +68,12 @@ class Call {
       progress::Activity::kInside +
       (kind == WaitKind::local || kind == WaitKind::rma ? 0 : progress::Activity::kDriving);
 
-  [[gnu::noinline]] void record() {
-    const progress::Duration took = Clock::now() - begin_;
-    const std::lock_guard lock{traffic_.guard};
-    traffic_.waits.add(kind, took, symbol_.name());
+  // Static, so that the members can stay in registers.
+  [[gnu::noinline]] static void record(Traffic& traffic, const Symbol& symbol,
+                                       Clock::time_point begin) {
+    const progress::Duration took = Clock::now() - begin;
+    const std::lock_guard lock{traffic.guard};
+    traffic.waits.add(kind, took, symbol.name());
   }
 
   Traffic& traffic_;

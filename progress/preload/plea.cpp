@@ -12,8 +12,10 @@ using progress::Duration;
 
 // A peer that is making MPI calls gets about one wake-up's time to make the next.
 constexpr Duration kWatch = 20us;
-// A trusted one has more likely been interrupted than begun to compute.
+// A trusted one has more likely been interrupted, as by its own thread, than begun to compute.
 constexpr Duration kWatchTrusted = 100us;
+// Until calls are known to wait for it anyway, it gets only what the ring itself would cost.
+constexpr Duration kGlance = 2us;
 // Reading a peer's state costs both ranks a cache miss, a fifth of a short call. So a peer that
 // has served this many calls by itself is read only now and then, until its thread runs.
 constexpr int kTrusted = 256;
@@ -66,7 +68,7 @@ void Plea::look(const Dependence& on, bool thread_ran) {
   const std::uint64_t finished = Activity::finished(activity);
   const bool program_ran = std::exchange(peer.seen_finished, finished) != finished;
   peer.lively = program_ran ? 2 : std::max(peer.lively - 1, 0);
-  if (serves_itself(on, activity)) {
+  if (serves_itself(on, activity, thread_ran)) {
     peer.trust = std::min(peer.trust + 1, kTrusted);
     if (peer.trust >= kTrusted) peer.skips = kSkips;
     return;
@@ -85,14 +87,17 @@ void Plea::look(const Dependence& on, bool thread_ran) {
   witness_ = {&bell, on.need, bursts, idle ? Role::rung_while_idle : Role::rung, after, {}};
 }
 
-bool Plea::serves_itself(const Dependence& on, std::uint64_t activity) {
+bool Plea::serves_itself(const Dependence& on, std::uint64_t activity, bool thread_ran) {
   const Peer& peer = *on.peer;
   if (Activity::driving(activity)) return true;
   if (on.cause == Cause::message && !peer.bell->busy.load(std::memory_order_relaxed)) return true;
   const bool trusted = peer.trust >= kTrusted;
   const bool likely_soon = trusted || (peer.lively > 0 && !in_burst(peer.seen_bursts));
-  return likely_soon && on.need->proven() && !std::exchange(watched_, true) &&
-         returns_to_mpi(*peer.bell, activity, trusted ? kWatchTrusted : kWatch);
+  if (!likely_soon || std::exchange(watched_, true)) return false;
+  if (trusted && (thread_ran || on.need->proven())) {
+    return returns_to_mpi(*peer.bell, activity, kWatchTrusted);
+  }
+  return returns_to_mpi(*peer.bell, activity, on.need->proven() ? kWatch : kGlance);
 }
 
 void Plea::announce(Bell& bell) {

@@ -99,7 +99,7 @@ class Plea {
     if (witness_.role == Role::timed) witness_.begin = Clock::now();
   }
   void look(const Dependence& on, bool thread_ran);
-  bool serves_itself(const Dependence& on, std::uint64_t activity);
+  bool serves_itself(const Dependence& on, std::uint64_t activity, bool thread_ran);
   void announce(Bell& bell);
   void withdraw();
   void learn();
