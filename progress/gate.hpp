@@ -19,7 +19,7 @@ class Gate {
   // How the program's MPI calls are announced. Without the preload they are not.
   enum class Entry {
     counted,       // Any number of threads. MPI is thread-safe, so nobody waits.
-    baton,         // One thread at a time, the progress thread included.
+    baton,         // One thread of the program, or the progress thread. Others use hold().
     fenced_baton,  // The same, on a kernel without membarrier.
   };
   // What ends the thread's sleep early, beside the bell.
@@ -57,8 +57,6 @@ class Gate {
       bell_.activity.fetch_add(call);
       return;
     }
-    // Whole values, not increments: a program that oversteps its thread level with a harmless call
-    // from a second thread must not leave the count wrong for good.
     publish(finished_part() + call);
     if (polling_.load() != kOut) [[unlikely]] {
       wait_for_thread(kForever);
@@ -78,7 +76,7 @@ class Gate {
   // The program has posted work that the thread could move on. Takes effect when it leaves MPI.
   void offer_work() {
     WakeOn expected = WakeOn::new_work;
-    if (wake_on_.load(std::memory_order_relaxed) == expected) {
+    if (wake_on_.load(std::memory_order_relaxed) == expected && !held()) {
       wake_on_.compare_exchange_strong(expected, WakeOn::leaving_mpi);
     }
   }

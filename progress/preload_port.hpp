@@ -24,7 +24,7 @@ class PreloadPort {
   // Starts the thread, which runs until the program calls the API. Collective unless PROGRESS_LOCAL
   // is set. Returns a PROGRESS_ERR_ code, after printing its cause.
   virtual int attach(const Attachment& attachment) = 0;
-  // Joins the thread, reports and makes the barrier; only the first call does anything.
+  // Joins the thread. The report and the barrier follow, here or inside MPI_Finalize.
   virtual void before_mpi_finalize() = 0;
 
  protected:

@@ -16,22 +16,20 @@ bool names_file(const Settings& settings) {
   return !settings.report.empty() && settings.report != "1";
 }
 
-// Remembered, because a child that has disconnected has no parent any more.
-bool was_spawned() {
-  static const bool spawned = [] {
+// Fixed at the first call, since the program may then change its folder or leave its parent.
+const std::string& report_path(const Settings& settings) {
+  static const std::string fixed = [&] {
+    std::error_code error;
+    std::string path = std::filesystem::absolute(settings.report, error);
+    if (error) path = settings.report;
+    // Processes that cannot share a report must not overwrite each other's.
     MPI_Comm parent = MPI_COMM_NULL;
     PMPI_Comm_get_parent(&parent);
-    return parent != MPI_COMM_NULL;
+    if (parent != MPI_COMM_NULL) path.append(".spawned-").append(std::to_string(getpid()));
+    if (settings.local) path.append(".").append(std::to_string(world_rank()));
+    return path;
   }();
-  return spawned;
-}
-
-// Processes that cannot share a report must not overwrite each other's.
-std::string report_path(const Settings& settings) {
-  std::string path = settings.report;
-  if (was_spawned()) path.append(".spawned-").append(std::to_string(getpid()));
-  if (settings.local) path.append(".").append(std::to_string(world_rank()));
-  return path;
+  return fixed;
 }
 
 std::string cannot_write(const std::string& path) {
@@ -76,7 +74,7 @@ void deliver_report(const Settings& settings, const std::string& mode, const Ran
   }
   if (!writes_report(settings)) return;
   if (names_file(settings)) {
-    const std::string path = report_path(settings);
+    const std::string& path = report_path(settings);
     if (std::ofstream{path} << report_as_json(report) << std::flush) return;
     notice(cannot_write(path));
   }

@@ -70,6 +70,7 @@ void Runtime::init(const progress_options* options) {
     }
     set_running(starts_ > 0);
   }
+  take_control();
   ++inits_;
 }
 
@@ -89,6 +90,7 @@ void Runtime::start() {
     require_mpi();
     set_up(read_settings(nullptr), false);
   }
+  take_control();
   ++starts_;
   set_running(true);
 }
@@ -124,7 +126,7 @@ void Runtime::set_hook(void (*hook)(void*), void* argument) {
   set_running(false);
   hook_ = hook;
   hook_argument_ = argument;
-  if (engine_) engine_->set_always_wanted(always_wanted());
+  update_demand();
   set_running(was_running);
 }
 
@@ -162,6 +164,7 @@ int Runtime::attach(const Attachment& attachment) try {
     set_up(settings, !settings.local);
     set_running(true);
   }
+  defer_farewell();
   attached_at_ = Clock::now();
   return PROGRESS_SUCCESS;
 } catch (const Error& error) {
@@ -177,6 +180,25 @@ void Runtime::before_mpi_finalize() {
   const auto locked = lock();
   if (!mpi_is_active() || std::exchange(mpi_finalized_, true)) return;
   tear_down();
+  if (!farewell_is_deferred_) farewell();
+}
+
+// The program's own attributes on MPI_COMM_SELF may still communicate inside MPI_Finalize. They are
+// deleted in reverse order, so ours goes after all that are set from now on.
+void Runtime::defer_farewell() {
+  if (std::exchange(farewell_is_deferred_, true)) return;
+  const auto on_delete = [](MPI_Comm, int, void*, void*) {
+    if (instance().mpi_finalized_) instance().farewell();
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr),
+            "MPI_Comm_create_keyval");
+  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+  PMPI_Comm_free_keyval(&key);
+}
+
+void Runtime::farewell() {
   const Settings settings = read_settings(nullptr);
   if (settings.mode == Mode::off || !mpi_mismatch(PMPI_Get_library_version).empty()) return;
   report(settings);
@@ -221,6 +243,7 @@ void Runtime::set_up(const Settings& settings, bool together) {
   site_ = std::move(site);
   settings_ = settings;
 
+  defer_farewell();
   auto poll = std::make_unique<MpiPoll>();
   const auto poll_once = [this, &mpi = *poll] {
     if (hook_ != nullptr) hook_(hook_argument_);
@@ -228,7 +251,7 @@ void Runtime::set_up(const Settings& settings, bool together) {
   };
   engine_ = std::make_unique<Engine>(
       gate(), Duties{attachment_.on_thread_start, attachment_.before_burst, poll_once},
-      Pace{.always_wanted = always_wanted(), .longest_nap = settings.interval});
+      Pace{.longest_nap = settings.interval});
   poll_ = std::move(poll);
   gate_at_exit_.store(&gate());
   const bool first_thread = !placed_;
@@ -269,6 +292,19 @@ void Runtime::place(Placement placement) {
   placed_ = true;
   engine_->set_spin(settings_.wait == Wait::spin ||
                     (settings_.wait == Wait::automatic && placement::is_spare(where_.sharing)));
+  update_demand();
+}
+
+void Runtime::take_control() {
+  if (!std::exchange(program_in_control_, true)) update_demand();
+}
+
+// The preload knows when there is work, except a hook's. A program that starts a spinning thread
+// itself has no use for the saving.
+void Runtime::update_demand() {
+  if (!engine_) return;
+  engine_->set_always_wanted(attachment_.gate == nullptr || hook_ != nullptr ||
+                             (program_in_control_ && engine_->spins()));
 }
 
 void Runtime::set_running(bool running) {

@@ -38,8 +38,11 @@ class Runtime final : public PreloadPort {
   void tear_down();
   void place(Placement placement);
   void set_running(bool running);
-  [[nodiscard]] bool always_wanted() const { return attachment_.gate == nullptr || hook_; }
+  void take_control();
+  void update_demand();
   progress_stats read_stats();
+  void defer_farewell();
+  void farewell();
   void report(const Settings& settings);
   Gate& gate() { return attachment_.gate != nullptr ? *attachment_.gate : own_gate_; }
 
@@ -47,6 +50,8 @@ class Runtime final : public PreloadPort {
   std::mutex mutex_;
   bool forked_ = false;  // Set in the child of a fork, while that has one thread.
   bool mpi_finalized_ = false;
+  bool farewell_is_deferred_ = false;
+  bool program_in_control_ = false;
   long inits_ = 0;
   long starts_ = 0;
   bool running_ = false;  // While false, the runtime keeps one hold on the gate.

@@ -14,7 +14,9 @@ using progress::WaitKind;
 struct ThreadState {
   // Inside a wrapper, or the progress thread. MPI-IO, other tools and callbacks all re-enter.
   bool nested;
-  // The last datatype whose size was asked. A stale entry only misjudges a ring.
+  // The thread that initialised MPI, unless MPI is thread-safe.
+  bool has_baton;
+  // The last datatype whose size was asked. A stale entry only misjudges the work.
   MPI_Datatype type;
   int type_bytes;
 };
@@ -49,14 +51,13 @@ class Call {
     if (kTimed && layer.timed) [[unlikely]] {
       begin_ = Clock::now();
     }
-    traffic.gate.enter(kActivity);
+    this_thread.has_baton ? traffic.gate.enter(kActivity) : traffic.enter_shared(kActivity);
   }
   [[gnu::always_inline]] ~Call() {
     if (kTimed && layer.timed) [[unlikely]] {
       record(traffic_, symbol_, begin_);
     }
-    traffic_.gate.leave(kActivity);
-    traffic_.serve_newcomers();
+    this_thread.has_baton ? traffic_.leave(kActivity) : traffic_.leave_shared(kActivity);
     this_thread.nested = false;
   }
   Call(const Call&) = delete;
@@ -83,6 +84,8 @@ class Call {
 
 // The rule of calls that need no gate.
 struct Harmless {};
+// The base of rules that also apply to nested calls: a callback may complete the program's request.
+struct Completion {};
 
 // One copy serves a function's two names, and all other functions with its rule and signature.
 template <WaitKind kind, class Rule, class Result, class... Arguments>
@@ -94,6 +97,12 @@ template <WaitKind kind, class Rule, class Result, class... Arguments>
       const Call<kind> call{*traffic, symbol};
       return Rule::apply(
           *traffic, [=] { return next(arguments...); }, arguments...);
+    }
+    if constexpr (std::is_base_of_v<Completion, Rule>) {
+      if (traffic != nullptr) {
+        return Rule::apply(
+            *traffic, [=] { return next(arguments...); }, arguments...);
+      }
     }
   }
   return next(arguments...);

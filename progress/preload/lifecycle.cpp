@@ -23,9 +23,11 @@ using progress::ThreadLevel;
 // MPI_Abort must not wait for a thread that may never come out of MPI.
 constexpr std::chrono::milliseconds kWaitAtAbort{100};
 
-// Written only inside MPI_Init, or at the end of a program that never called it.
+// Written only by calls that begin or end MPI or a session.
 constinit bool initialized = false;
 constinit bool explained = false;
+constinit bool threaded_session = false;
+constinit Traffic* made_traffic = nullptr;
 constinit int visible_level = MPI_THREAD_MULTIPLE;
 constinit progress::PreloadPort* port = nullptr;
 
@@ -51,7 +53,8 @@ int default_level() {
 
 int level_to_request(const Settings& settings, int asked) {
   if (settings.mode != Mode::on) return asked;
-  if (settings.thread_level == ThreadLevel::multiple) return MPI_THREAD_MULTIPLE;
+  if (settings.thread_level == ThreadLevel::multiple || threaded_session)
+    return MPI_THREAD_MULTIPLE;
   return std::max<int>(asked, MPI_THREAD_SERIALIZED);
 }
 
@@ -80,8 +83,19 @@ void warn(const Settings& settings, int asked, int real) {
 }
 
 // If the program is linked to libprogress, this finds that copy, so both share one state.
+void* open_libprogress() {
+  const std::string name = "libprogress.so.0";
+  if (void* linked = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD)) return linked;
+  // By path first, since our run path is lost on a tool that wraps dlopen.
+  Dl_info self{};
+  dladdr(&port, &self);
+  const std::string path = self.dli_fname;
+  void* beside = dlopen((path.substr(0, path.rfind('/') + 1) + name).c_str(), RTLD_NOW);
+  return beside != nullptr ? beside : dlopen(name.c_str(), RTLD_NOW);
+}
+
 progress::PreloadPort& load_runtime() {
-  void* library = dlopen("libprogress.so.0", RTLD_NOW);
+  void* library = open_libprogress();
   if (library == nullptr) refuse_to_run(std::string{"cannot load "} + dlerror(), 1);
   auto* open =
       reinterpret_cast<decltype(progress_private_port)*>(dlsym(library, "progress_private_port"));
@@ -95,7 +109,8 @@ progress::PreloadPort& load_runtime() {
 }
 
 void end_layer() {
-  Traffic* traffic = layer.traffic.exchange(nullptr);
+  layer.traffic = nullptr;
+  Traffic* traffic = std::exchange(made_traffic, nullptr);
   if (traffic == nullptr) return;
   const Nested nested;
   port->before_mpi_finalize();
@@ -122,8 +137,9 @@ void begin_layer(const Settings& settings, int real) {
     }
     std::exit(2);
   }
-  pthread_atfork(nullptr, nullptr, [] { layer.traffic = nullptr; });
-  layer.traffic = traffic;
+  pthread_atfork(nullptr, nullptr, [] { layer.traffic = made_traffic = nullptr; });
+  this_thread.has_baton = entry != Gate::Entry::counted;
+  layer.traffic = made_traffic = traffic;
 }
 
 int initialize(int* argc, char*** argv, int asked, int* provided) {
@@ -233,6 +249,40 @@ OVERLAP_EXPORT_BOTH(MPI_Query_thread, (int* level), query_thread(symbol, level))
 OVERLAP_EXPORT_BOTH(MPI_Abort, (MPI_Comm comm, int status), abort_job(symbol, comm, status))
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+static bool is_threaded(MPI_Session session) {
+  MPI_Info info = MPI_INFO_NULL;
+  if (PMPI_Session_get_info(session, &info) != MPI_SUCCESS) return true;
+  std::array<char, 32> level{};
+  for (const char* key : {"thread_level", "mpi_thread_support_level"}) {
+    int length = level.size();
+    int found = 0;
+    PMPI_Info_get_string(info, key, &length, level.data(), &found);
+  }
+  PMPI_Info_free(&info);
+  return std::string_view{level.data()} == "MPI_THREAD_MULTIPLE";
+}
+
+// A session can have a higher thread level than MPI_Init gave.
+static int begin_session(Symbol& symbol, MPI_Info info, MPI_Errhandler handler,
+                         MPI_Session* session) {
+  const int result = intercept<WaitKind::local, Plain, int>(symbol, info, handler, session);
+  if (result != MPI_SUCCESS || !is_threaded(*session)) return result;
+  threaded_session = true;
+  Traffic* traffic = layer.traffic.load();
+  if (traffic != nullptr && !traffic->guard.needed()) {
+    traffic->gate.hold();
+    layer.traffic = nullptr;
+    if (launched_as_first_rank()) {
+      notice(
+          "a session has MPI_THREAD_MULTIPLE, so this library stops here; set "
+          "PROGRESS_THREAD_LEVEL=multiple to keep it");
+    }
+  }
+  return result;
+}
+OVERLAP_EXPORT_BOTH(MPI_Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session* session),
+                    begin_session(symbol, info, handler, session))
+
 // Only at a session's end is it likely that no MPI_Init will follow.
 static int end_session(Symbol& symbol, MPI_Session* session) {
   explain_idleness("the program uses only MPI sessions, which get no progress thread");

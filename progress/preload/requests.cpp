@@ -38,6 +38,14 @@ void Requests::forget(MPI_Request request) {
   table_.erase(found);
 }
 
+void Requests::rename(MPI_Request from, MPI_Request to) {
+  auto node = table_.extract(from);
+  if (node.empty()) return;
+  forget(to);
+  node.key() = to;
+  table_.insert(std::move(node));
+}
+
 void Requests::ask(std::span<const MPI_Request> requests, Plea& plea) {
   const Peer* previous = nullptr;
   for (const MPI_Request& request : requests) {

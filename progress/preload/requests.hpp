@@ -37,6 +37,7 @@ class Requests {
   void start(MPI_Request request);
   void complete(MPI_Request request, Serial before);
   void forget(MPI_Request request);
+  void rename(MPI_Request from, MPI_Request to);
 
   // Before a call that waits for them.
   void ask(std::span<const MPI_Request> requests, Plea& plea);

@@ -9,12 +9,13 @@ set(reductions "educe|llreduce|educe_scatter(_block)?|can|xscan")
 # MPI_T has a thread level of its own. lifecycle.cpp defines the last line.
 set(unwrapped
     "T_.*|Pcontrol|Wtime|Wtick|Aint_.*|Status_[cf].*2.*|Query_.*_support|GPU_query_support"
-    "Init|Init_thread|Finalize|Initialized|Finalized|Query_thread|Abort|Session_finalize")
+    "Init|Init_thread|Finalize|Initialized|Finalized|Query_thread|Abort|Session_(init|finalize)")
 
 set(rules
     "Comm_rank|Comm_size|Is_thread_main|.*_f2c|Type_size|Get_(address|count|processor_name)"
     local Harmless
-    "Get_version|Get_library_version|Error_class" local Harmless
+    "Get_version|Get_library_version|Error_(class|string)" local Harmless
+    "Type_commit" local CommitType
 
     "Send|Rsend" send "Transfer<Direction::send>"
     "Ssend" send "Transfer<Direction::synchronous>"

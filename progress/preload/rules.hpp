@@ -31,6 +31,14 @@ auto argument(auto... arguments) {
   return std::min<MPI_Count>(count, INT_MAX) * this_thread.type_bytes;
 }
 
+// MPI gives a freed datatype's handle to the next one.
+struct CommitType {
+  static int apply(Traffic&, auto call, MPI_Datatype*) {
+    this_thread.type = {};
+    return call();
+  }
+};
+
 // Runs `call` after `ask` has said whom it depends on.
 [[gnu::always_inline]] inline int pleading(Traffic& traffic, auto call, auto ask) {
   Plea plea;

@@ -5,18 +5,38 @@
 
 namespace overlap::preload {
 
+// A copy of a call's handles, which MPI may overwrite.
+class Handles {
+ public:
+  Handles(const MPI_Request* requests, int count) : copy{requests, requests + count, &memory_} {}
+
+ private:
+  std::array<std::byte, 64 * sizeof(MPI_Request)> stack_;
+  std::pmr::monotonic_buffer_resource memory_{stack_.data(), stack_.size()};
+
+ public:
+  const std::pmr::vector<MPI_Request> copy;
+};
+
 struct StartAll {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests) {
-    if (requests == nullptr) return call();
-    {
-      const std::lock_guard lock{traffic.guard};
-      if (!traffic.requests.empty()) {
-        for (int i = 0; i < count; ++i) traffic.requests.start(requests[i]);
-      }
+    std::unique_lock lock{traffic.guard};
+    if (traffic.requests.empty() || count <= 0 || requests == nullptr) {
+      lock.unlock();
+      return call();
     }
+    const Handles before{requests, count};
+    for (const MPI_Request& request : before.copy) traffic.requests.start(request);
+    lock.unlock();
     // If one of them runs the program's own MPI_Op, the thread must be out before it begins.
     if (traffic.gate.held()) traffic.gate.await_thread();
-    return call();
+    const int result = call();
+    lock.lock();
+    // Open MPI replaces a buffered send that is started again while it is still in flight.
+    for (int i = 0; i < count; ++i) {
+      if (requests[i] != before.copy[i]) traffic.requests.rename(before.copy[i], requests[i]);
+    }
+    return result;
   }
 };
 
@@ -26,7 +46,7 @@ struct Start {
   }
 };
 
-struct FreeRequest {
+struct FreeRequest : Completion {
   static int apply(Traffic& traffic, auto call, MPI_Request* request) {
     if (request != nullptr) {
       const std::lock_guard lock{traffic.guard};
@@ -50,10 +70,8 @@ int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, au
     lock.unlock();
     return call();
   }
-  // MPI overwrites the handles of the requests that it frees.
-  std::array<std::byte, 64 * sizeof(MPI_Request)> stack;
-  std::pmr::monotonic_buffer_resource memory{stack.data(), stack.size()};
-  const std::pmr::vector<MPI_Request> before(requests, requests + count, &memory);
+  const Handles handles{requests, count};
+  const auto& before = handles.copy;
   const Requests::Serial serial = traffic.requests.serial();
   Plea plea;
   if (blocks) traffic.requests.ask(before, plea);
@@ -75,19 +93,19 @@ int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, au
   return result;
 }
 
-struct WaitAll {
+struct WaitAll : Completion {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, MPI_Status*) {
     return completing<true>(traffic, call, count, requests, [=] { return Finished{count}; });
   }
 };
 
-struct Wait {
+struct Wait : Completion {
   static int apply(Traffic& traffic, auto call, MPI_Request* request, MPI_Status* status) {
     return WaitAll::apply(traffic, call, 1, request, status);
   }
 };
 
-struct WaitAny {
+struct WaitAny : Completion {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* position,
                    MPI_Status*) {
     return completing<true>(traffic, call, count, requests, [=] {
@@ -96,7 +114,7 @@ struct WaitAny {
   }
 };
 
-struct TestAll {
+struct TestAll : Completion {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* done,
                    MPI_Status*) {
     return completing<false>(traffic, call, count, requests,
@@ -104,14 +122,14 @@ struct TestAll {
   }
 };
 
-struct Test {
+struct Test : Completion {
   static int apply(Traffic& traffic, auto call, MPI_Request* request, int* done,
                    MPI_Status* status) {
     return TestAll::apply(traffic, call, 1, request, done, status);
   }
 };
 
-struct TestAny {
+struct TestAny : Completion {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* position,
                    int* done, MPI_Status*) {
     return completing<false>(traffic, call, count, requests, [=] {
@@ -121,7 +139,7 @@ struct TestAny {
 };
 
 template <bool blocks>
-struct Some {
+struct Some : Completion {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* done,
                    int* positions, MPI_Status*) {
     return completing<blocks>(traffic, call, count, requests, [=] {

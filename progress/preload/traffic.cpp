@@ -36,6 +36,11 @@ bool Traffic::is_predefined(MPI_Op op) const {
   return std::ranges::find(predefined, op) != predefined.end();
 }
 
+// The baton's plain stores are for one thread, and any may call MPI_Info_set and the like at any
+// time.
+void Traffic::enter_shared(std::uint64_t call) { guard.needed() ? gate.enter(call) : gate.hold(); }
+void Traffic::leave_shared(std::uint64_t call) { guard.needed() ? leave(call) : gate.release(); }
+
 void Traffic::nudge_targets() {
   if (!bell_.busy.load(std::memory_order_relaxed)) return;
   const std::lock_guard lock{guard};

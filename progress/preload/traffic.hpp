@@ -42,13 +42,18 @@ class Traffic {
   Dependence message(Direction direction, MPI_Count bytes, int rank, MPI_Comm comm);
   [[nodiscard]] bool is_predefined(MPI_Op op) const;
 
-  // After every MPI call: a rank that saw this one inside MPI did not ring.
-  [[gnu::always_inline]] void serve_newcomers() {
+  // A rank that saw this one inside MPI did not ring, and is served on the way out.
+  [[gnu::always_inline]] void leave(std::uint64_t call) {
+    gate.leave(call);
     if (bell_.arrivals.load(std::memory_order_relaxed) !=
         seen_arrivals_.load(std::memory_order_relaxed)) [[unlikely]] {
       linger();
     }
   }
+  // For the program's threads that do not have the baton.
+  void enter_shared(std::uint64_t call);
+  void leave_shared(std::uint64_t call);
+
   // For the thread, before it polls; and for a program that polls in its stead.
   void nudge_targets();
   void nudge_targets_now_and_then();

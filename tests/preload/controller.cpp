@@ -3,6 +3,7 @@
 #include <fstream>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "progress/progress.h"
 #include "tests/preload/support.hpp"
@@ -22,17 +23,28 @@ int progress_threads() {
   return count;
 }
 
-std::uint64_t polls() {
-  progress_stats stats = PROGRESS_STATS_INIT;
-  require(progress_get_stats(&stats) == 0, "progress_get_stats");
-  return stats.polls;
+progress_stats stats() {
+  progress_stats now = PROGRESS_STATS_INIT;
+  require(progress_get_stats(&now) == 0, "progress_get_stats");
+  return now;
 }
 
 void expect_polling(bool expected) {
-  const std::uint64_t before = polls();
+  const std::uint64_t before = stats().polls;
   const auto give_up = Clock::now() + (expected ? 20s : 50ms);
-  while (polls() == before && Clock::now() < give_up) std::this_thread::sleep_for(1ms);
-  require((polls() != before) == expected, expected ? "it does not poll" : "it still polls");
+  while (stats().polls == before && Clock::now() < give_up) std::this_thread::sleep_for(1ms);
+  require((stats().polls != before) == expected, expected ? "it does not poll" : "it still polls");
+}
+
+void expect_no_wakeups_for_new_work() {
+  const std::uint64_t before = stats().wakeups;
+  std::vector<int> data(4096);
+  for (int i = 0; i < 200; ++i) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibcast(data.data(), 4096, MPI_INT, 0, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  require(stats().wakeups - before < 5, "new work wakes a stopped thread");
 }
 
 }  // namespace
@@ -51,6 +63,7 @@ int main(int argc, char** argv) {
   require(progress_threads() == 1, "the libraries share one thread");
   require(progress_stop() == 0, "progress_stop");
   expect_polling(false);
+  expect_no_wakeups_for_new_work();
   if (with_init) {
     require(progress_finalize() == 0, "progress_finalize");
     MPI_Barrier(MPI_COMM_WORLD);

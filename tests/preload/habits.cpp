@@ -190,6 +190,42 @@ void finalize_late(const Arguments&) {
   if (rank_in() == 1) compute_for(300ms);
 }
 
+// Rank 1 sends from inside MPI_Finalize, and rank 0 waits for that before it finalizes.
+void say_goodbye(const Arguments&) {
+  static int word = 0;
+  if (rank_in() == 0) {
+    MPI_Recv(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return;
+  }
+  const auto send = [](MPI_Comm, int, void*, void*) {
+    return MPI_Send(&word, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+// MPI allows these calls from any thread at any time.
+void call_from_a_second_thread(const Arguments&) {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  const std::jthread second{[&](const std::stop_token& stop) {
+    for (int keys = 0; !stop.stop_requested(); std::this_thread::sleep_for(50us)) {
+      MPI_Info_get_nkeys(info, &keys);
+    }
+  }};
+  std::vector<int> data(1 << 18);
+  for (int round = 0; round < 300; ++round) {
+    data.back() = 1;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, data.data(), 1 << 18, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    require(data.back() == size_of(), "the sum");
+  }
+}
+
+void change_folder(const Arguments&) { require(chdir("/") == 0, "chdir"); }
+
 void abort_job(const Arguments&) {
   if (rank_in() == 1) MPI_Abort(MPI_COMM_WORLD, 7);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -207,10 +243,19 @@ int main(int argc, char** argv) {
   }
   MPI_Init(&argc, &argv);
   if (arguments[1] == "no_finalize") return MPI_Barrier(MPI_COMM_WORLD);
-  const Cases cases{{"io", write_and_read},      {"spawn", spawn},        {"fork", fork_and_exit},
-                    {"mistakes", make_mistakes}, {"churn", churn},        {"stall", stall},
-                    {"wait", wait_to_be_killed}, {"late", finalize_late}, {"abort", abort_job},
-                    {"locks", show_locks}};
+  const Cases cases{{"io", write_and_read},
+                    {"spawn", spawn},
+                    {"fork", fork_and_exit},
+                    {"mistakes", make_mistakes},
+                    {"churn", churn},
+                    {"stall", stall},
+                    {"wait", wait_to_be_killed},
+                    {"late", finalize_late},
+                    {"abort", abort_job},
+                    {"locks", show_locks},
+                    {"goodbye", say_goodbye},
+                    {"second_thread", call_from_a_second_thread},
+                    {"chdir", change_folder}};
   cases.at(arguments[1])(arguments);
   MPI_Finalize();
 }

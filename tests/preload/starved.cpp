@@ -116,8 +116,18 @@ void nonblocking(const std::string&) {
   collective();
 }
 
+void wait_in_callback(MPI_Request& request) {
+  const auto wait = [](MPI_Comm, int, void* pending, void*) {
+    return MPI_Wait(static_cast<MPI_Request*>(pending), MPI_STATUS_IGNORE);
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, wait, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, &request);
+  MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+}
+
 // The program's own reduction must run on the program's thread, and progress must then resume.
-void user_op(const std::string&) {
+void user_op(const std::string& how) {
   static const std::thread::id main_thread = std::this_thread::get_id();
   const auto add = [](void* in, void* out, int* count, MPI_Datatype*) {
     require(std::this_thread::get_id() == main_thread, "the reduction ran on another thread");
@@ -131,10 +141,10 @@ void user_op(const std::string&) {
   if (rank_in() == 0) compute_for(std::chrono::milliseconds{20});
   MPI_Iallreduce(ones.data(), sums.data(), 1024, MPI_INT, op, MPI_COMM_WORLD, &request);
   compute_for(std::chrono::milliseconds{100});
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  how == "callback" ? wait_in_callback(request) : void(MPI_Wait(&request, MPI_STATUS_IGNORE));
   require(sums.back() == size_of(), "the reduction");
   MPI_Op_free(&op);
-  collective();
+  passive("flush");
 }
 
 void beside_blocked_receive(const std::string&) {

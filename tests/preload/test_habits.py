@@ -60,6 +60,14 @@ def test_late_rank(preloaded, link):
     assert preloaded("habits", "late", link=link).stderr == ""
 
 
+def test_a_callback_in_finalize_may_still_communicate(preloaded):
+    assert preloaded("habits", "goodbye", timeout=20).stderr == ""
+
+
+def test_a_second_thread_may_make_the_calls_that_are_always_safe(preloaded):
+    assert preloaded("habits", "second_thread").stderr == ""
+
+
 def test_return_without_finalize(preloaded):
     done = preloaded("habits", "no_finalize", ranks=1, env={"PROGRESS_REPORT": 1}, status=None)
     assert done.returncode in (0, 1)  # Open MPI's launcher objects.

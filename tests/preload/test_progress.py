@@ -41,6 +41,10 @@ def test_progress_with_other_settings(preloaded, env):
     assert done.stdout == "done\n"
 
 
+def test_progress_resumes_after_a_wait_inside_a_callback(preloaded):
+    assert preloaded("starved", "user_op", "callback", env=preloaded.needy).stdout == "done\n"
+
+
 def test_progress_beside_a_thread_that_is_blocked_in_a_receive(preloaded):
     assert preloaded("starved", "threads").stdout == "done\n"
 

@@ -36,6 +36,11 @@ def test_summary_is_printed_once(preloaded, env):
     assert done.stderr.count("report for 2 ranks") == done.stderr.count("MPI_Recv on rank 1") == 1
 
 
+def test_relative_path_is_from_the_folder_at_the_start(preloaded, tmp_path):
+    preloaded("habits", "chdir", env={"PROGRESS_REPORT": "report"}, cwd=tmp_path)
+    assert (tmp_path / "report").exists()
+
+
 def test_off_reports_nothing(preloaded):
     env = {"PROGRESS_REPORT": 1, "PROGRESS_MODE": "off"}
     assert preloaded("habits", "late", env=env).stderr == ""
