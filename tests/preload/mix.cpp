@@ -142,7 +142,8 @@ class Mixer {
       pause();
       MPI_Win_flush(to_, window_);
       MPI_Get(in.data(), count_, MPI_LONG, to_, 0, count_, MPI_LONG, window_);
-      MPI_Win_flush_local_all(window_);
+      // Under a lock on one target, Open MPI 5.0.11 returns from the second before the data is in.
+      variant == 0 ? MPI_Win_flush_local(to_, window_) : MPI_Win_flush_local_all(window_);
     } else {
       MPI_Accumulate(out.data(), count_, MPI_LONG, to_, 0, count_, MPI_LONG, MPI_REPLACE, window_);
       MPI_Win_flush_all(window_);

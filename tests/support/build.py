@@ -12,6 +12,8 @@ ENVIRONMENT = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     # Otherwise Open MPI waits two seconds after a rank's non-zero status.
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Open MPI 5 would try the machine's other interfaces, and may hang on them.
+    "OMPI_MCA_btl_tcp_if_include": "lo",
     # Both MPIs leak at exit.
     "ASAN_OPTIONS": "detect_leaks=0",
 }
