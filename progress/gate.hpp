@@ -20,7 +20,7 @@ class Gate {
   enum class Entry {
     counted,       // Any number of threads. MPI is thread-safe, so nobody waits.
     baton,         // One thread of the program, or the progress thread. Others use hold().
-    fenced_baton,  // The same, on a kernel without membarrier.
+    fenced_baton,  // Any threads, or the progress thread: for a kernel without membarrier.
   };
   // What ends the thread's sleep early, beside the bell.
   enum class WakeOn : std::uint8_t { nothing, new_work, leaving_mpi };
@@ -34,6 +34,7 @@ class Gate {
     return registered ? Entry::baton : Entry::fenced_baton;
   }
 
+  [[nodiscard]] Entry entry() const { return entry_; }
   [[nodiscard]] Bell& bell() const { return bell_; }
 
   // The program's side.
@@ -43,8 +44,10 @@ class Gate {
     bell_.holds.fetch_add(1);
     await_thread(limit);
   }
-  void await_thread(Duration limit = kForever) {
-    if (polling_.load() != kOut) wait_for_thread(limit);
+  [[gnu::always_inline]] void await_thread(Duration limit = kForever) {
+    if (polling_.load() != kOut) [[unlikely]] {
+      wait_for_thread(limit);
+    }
   }
   void release() {
     releases_.fetch_add(1, std::memory_order_relaxed);
@@ -52,26 +55,24 @@ class Gate {
   }
 
   // `call` is Activity::kInside, plus Activity::kDriving if it runs MPI's engine.
-  [[gnu::always_inline]] void enter(std::uint64_t call) {
-    if (entry_ == Entry::counted) {
-      bell_.activity.fetch_add(call);
-      return;
-    }
-    publish(finished_part() + call);
-    if (polling_.load() != kOut) [[unlikely]] {
-      wait_for_thread(kForever);
-    }
+  void enter(std::uint64_t call) {
+    if (entry_ == Entry::baton) return enter_with_baton(call);
+    bell_.activity.fetch_add(call);
+    if (entry_ == Entry::fenced_baton) await_thread();
   }
-  [[gnu::always_inline]] void leave(std::uint64_t call) {
-    const std::uint64_t finished = Activity::driving(call) ? Activity::kFinished : 0;
-    if (entry_ == Entry::counted) {
-      bell_.activity.fetch_add(finished - call);
-    } else {
-      publish(finished_part() + finished);
-    }
-    if (wake_on_.load() == WakeOn::leaving_mpi) [[unlikely]] {
-      kick();
-    }
+  void leave(std::uint64_t call) {
+    if (entry_ == Entry::baton) return leave_with_baton(call);
+    bell_.activity.fetch_add(change_on_leaving(call));
+    kick_if_awaited();
+  }
+  // The same, for a caller that knows the entry to be Entry::baton.
+  [[gnu::always_inline]] void enter_with_baton(std::uint64_t call) {
+    add_without_fence(call);
+    await_thread();
+  }
+  [[gnu::always_inline]] void leave_with_baton(std::uint64_t call) {
+    add_without_fence(change_on_leaving(call));
+    kick_if_awaited();
   }
   // The program has posted work that the thread could move on. Takes effect when it leaves MPI.
   void offer_work() {
@@ -120,18 +121,20 @@ class Gate {
     if (entry_ == Entry::baton) membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   }
 
-  [[nodiscard]] std::uint64_t finished_part() const {
-    return bell_.activity.load(std::memory_order_relaxed) & ~(Activity::kFinished - 1);
+  static std::uint64_t change_on_leaving(std::uint64_t call) {
+    return (Activity::driving(call) ? Activity::kFinished : 0) - call;
   }
-  [[gnu::always_inline]] void publish(std::uint64_t activity) {
-    if (entry_ == Entry::fenced_baton) [[unlikely]] {
-      bell_.activity.store(activity);
-      return;
-    }
-    bell_.activity.store(activity, std::memory_order_release);
+  [[gnu::always_inline]] void add_without_fence(std::uint64_t change) {
+    std::atomic<std::uint64_t>& activity = bell_.activity;
+    activity.store(activity.load(std::memory_order_relaxed) + change, std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
 
+  [[gnu::always_inline]] void kick_if_awaited() {
+    if (wake_on_.load() == WakeOn::leaving_mpi) [[unlikely]] {
+      kick();
+    }
+  }
   [[gnu::noinline]] void kick() {
     if (wake_on_.exchange(WakeOn::nothing) != WakeOn::nothing) bell_.ring();
   }

@@ -14,7 +14,7 @@ using progress::WaitKind;
 struct ThreadState {
   // Inside a wrapper, or the progress thread. MPI-IO, other tools and callbacks all re-enter.
   bool nested;
-  // The thread that initialised MPI, unless MPI is thread-safe.
+  // The thread that initialised MPI, if the gate has Entry::baton.
   bool has_baton;
   // The last datatype whose size was asked. A stale entry only misjudges the work.
   MPI_Datatype type;
@@ -51,13 +51,22 @@ class Call {
     if (kTimed && layer.timed) [[unlikely]] {
       begin_ = Clock::now();
     }
-    this_thread.has_baton ? traffic.gate.enter(kActivity) : traffic.enter_shared(kActivity);
+    if (this_thread.has_baton) [[likely]] {
+      traffic.gate.enter_with_baton(kActivity);
+    } else {
+      traffic.enter_shared(kActivity);
+    }
   }
   [[gnu::always_inline]] ~Call() {
     if (kTimed && layer.timed) [[unlikely]] {
       record(traffic_, symbol_, begin_);
     }
-    this_thread.has_baton ? traffic_.leave(kActivity) : traffic_.leave_shared(kActivity);
+    if (this_thread.has_baton) [[likely]] {
+      traffic_.gate.leave_with_baton(kActivity);
+      traffic_.serve_newcomers();
+    } else {
+      traffic_.leave_shared(kActivity);
+    }
     this_thread.nested = false;
   }
   Call(const Call&) = delete;

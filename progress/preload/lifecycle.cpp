@@ -138,7 +138,7 @@ void begin_layer(const Settings& settings, int real) {
     std::exit(2);
   }
   pthread_atfork(nullptr, nullptr, [] { layer.traffic = made_traffic = nullptr; });
-  this_thread.has_baton = entry != Gate::Entry::counted;
+  this_thread.has_baton = entry == Gate::Entry::baton;
   layer.traffic = made_traffic = traffic;
 }
 

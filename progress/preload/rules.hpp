@@ -39,8 +39,9 @@ struct CommitType {
   }
 };
 
-// Runs `call` after `ask` has said whom it depends on.
-[[gnu::always_inline]] inline int pleading(Traffic& traffic, auto call, auto ask) {
+// Runs `call` after `ask` has said whom it depends on. Out of line, to keep the stack frame of
+// short calls small.
+[[gnu::noinline]] int pleading(Traffic& traffic, auto call, auto ask) {
   Plea plea;
   {
     const std::lock_guard lock{traffic.guard};

@@ -18,8 +18,9 @@ struct Transfer {
     if (!needs_peer<direction>(bytes)) [[likely]] {
       return call();
     }
-    return pleading(traffic, call,
-                    [&](Plea& plea) { plea.ask(traffic.message(direction, bytes, rank, comm)); });
+    return pleading(traffic, call, [=, &traffic](Plea& plea) {
+      plea.ask(traffic.message(direction, bytes, rank, comm));
+    });
   }
 };
 
@@ -30,7 +31,7 @@ struct Exchange {
     const MPI_Count sent = bytes_of(send_count, send_type);
     const MPI_Count received = bytes_of(receive_count, receive_type);
     if (std::max(sent, received) < kLargeBytes) return call();
-    return pleading(traffic, call, [&](Plea& plea) {
+    return pleading(traffic, call, [=, &traffic](Plea& plea) {
       if (sent >= kLargeBytes) plea.ask(traffic.message(Direction::send, sent, to, comm));
       if (received >= kLargeBytes) {
         plea.ask(traffic.message(Direction::receive, received, from, comm));

@@ -28,9 +28,8 @@ struct FreeWindow {
   }
 };
 
-// Out of line, to keep the shortcut's stack frame small.
-[[gnu::noinline]] int on_window(Traffic& traffic, auto call, MPI_Win handle, auto ask) {
-  return pleading(traffic, call, [&](Plea& plea) {
+int on_window(Traffic& traffic, auto call, MPI_Win handle, auto ask) {
+  return pleading(traffic, call, [=, &traffic](Plea& plea) {
     if (!traffic.guard.needed()) traffic.shortcut.close();
     if (Window* window = traffic.windows.find(handle)) ask(*window, plea);
   });

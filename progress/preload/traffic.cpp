@@ -38,8 +38,15 @@ bool Traffic::is_predefined(MPI_Op op) const {
 
 // The baton's plain stores are for one thread, and any may call MPI_Info_set and the like at any
 // time.
-void Traffic::enter_shared(std::uint64_t call) { guard.needed() ? gate.enter(call) : gate.hold(); }
-void Traffic::leave_shared(std::uint64_t call) { guard.needed() ? leave(call) : gate.release(); }
+void Traffic::enter_shared(std::uint64_t call) {
+  gate.entry() == Gate::Entry::baton ? gate.hold() : gate.enter(call);
+}
+
+void Traffic::leave_shared(std::uint64_t call) {
+  if (gate.entry() == Gate::Entry::baton) return gate.release();
+  gate.leave(call);
+  serve_newcomers();
+}
 
 void Traffic::nudge_targets() {
   if (!bell_.busy.load(std::memory_order_relaxed)) return;

@@ -42,9 +42,8 @@ class Traffic {
   Dependence message(Direction direction, MPI_Count bytes, int rank, MPI_Comm comm);
   [[nodiscard]] bool is_predefined(MPI_Op op) const;
 
-  // A rank that saw this one inside MPI did not ring, and is served on the way out.
-  [[gnu::always_inline]] void leave(std::uint64_t call) {
-    gate.leave(call);
+  // After every MPI call: a rank that saw this one inside MPI did not ring.
+  [[gnu::always_inline]] void serve_newcomers() {
     if (bell_.arrivals.load(std::memory_order_relaxed) !=
         seen_arrivals_.load(std::memory_order_relaxed)) [[unlikely]] {
       linger();
