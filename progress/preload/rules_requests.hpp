@@ -64,7 +64,8 @@ struct Finished {
 
 // Runs a wait or a test. `finished` is asked only after it has succeeded.
 template <bool blocks>
-int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, auto finished) {
+[[gnu::noinline]] int completing_any_number(Traffic& traffic, auto call, int count,
+                                            MPI_Request* requests, auto finished) {
   std::unique_lock lock{traffic.guard};
   if (!traffic.requests.any_active() || count <= 0 || requests == nullptr) [[likely]] {
     lock.unlock();
@@ -91,6 +92,26 @@ int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, au
     }
   }
   return result;
+}
+
+// Programs test one request millions of times in a loop, so that case is kept short.
+template <bool blocks>
+[[gnu::always_inline]] inline int completing(Traffic& traffic, auto call, int count,
+                                             MPI_Request* requests, auto finished) {
+  if (!traffic.guard.needed()) [[likely]] {
+    if (!traffic.requests.any_active()) return call();
+    if (!blocks && count == 1 && requests != nullptr) {
+      MPI_Request before = *requests;
+      const int result = call();
+      if (result == MPI_SUCCESS ? finished().count > 0 : *requests != before) [[unlikely]] {
+        traffic.requests.complete(before, traffic.requests.serial());
+      } else {
+        traffic.nudge_targets_now_and_then();
+      }
+      return result;
+    }
+  }
+  return completing_any_number<blocks>(traffic, call, count, requests, finished);
 }
 
 struct WaitAll : Completion {

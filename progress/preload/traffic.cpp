@@ -11,8 +11,6 @@ using progress::Gate;
 
 // Time for a short operation and its reply. Anything longer is the thread's job.
 constexpr progress::Duration kLinger = 3us;
-// About 10 us of a loop that only tests, and so about one wake-up.
-constexpr unsigned kTestsPerNudge = 128;
 
 }  // namespace
 
@@ -53,10 +51,6 @@ void Traffic::nudge_targets() {
   const std::lock_guard lock{guard};
   requests.nudge_targets();
   windows.nudge_targets();
-}
-
-void Traffic::nudge_targets_now_and_then() {
-  if (++failed_tests_ % kTestsPerNudge == 0) requests.nudge_targets();
 }
 
 void Traffic::linger() {

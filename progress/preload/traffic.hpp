@@ -55,7 +55,9 @@ class Traffic {
 
   // For the thread, before it polls; and for a program that polls in its stead.
   void nudge_targets();
-  void nudge_targets_now_and_then();
+  void nudge_targets_now_and_then() {
+    if (++failed_tests_ % kTestsPerNudge == 0) requests.nudge_targets();
+  }
   // Before MPI_Finalize, with the thread gone.
   void close();
 
@@ -69,6 +71,9 @@ class Traffic {
   progress::Waits waits;
 
  private:
+  // About 10 us of a loop that only tests, and so about one wake-up.
+  static constexpr unsigned kTestsPerNudge = 128;
+
   void linger();
 
   Bell& bell_;
