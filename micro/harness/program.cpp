@@ -8,6 +8,7 @@
 #include <climits>
 #include <cmath>
 #include <cstring>
+#include <thread>
 
 #include "delay/delay.h"
 #include "micro/harness/accelerator.hpp"
@@ -19,6 +20,23 @@
 
 namespace overlap::micro {
 namespace {
+
+// Open MPI 5's launcher reads 4 KiB at a time, and can lose the start of a line that a read cuts.
+// So it gets whole lines, in smaller pieces, with time to read each.
+bool write_output(std::string_view text) {
+  while (!text.empty()) {
+    std::size_t length = text.size();
+#if OMPI_MAJOR_VERSION >= 5
+    length = std::min(text.find('\n', 1024), length - 1) + 1;
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+#endif
+    if (std::fwrite(text.data(), 1, length, stdout) != length || std::fflush(stdout) != 0) {
+      return false;
+    }
+    text.remove_prefix(length);
+  }
+  return true;
+}
 
 enum Status { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
 
@@ -202,8 +220,7 @@ class Program {
   }
 
   [[nodiscard]] bool print(const std::string& text) const {
-    if (!speaks_ || (std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0))
-      return true;
+    if (!speaks_ || write_output(text)) return true;
     say(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
     return false;
   }
