@@ -48,8 +48,8 @@ class Outcome:
         return f"exited with status {self.status}"
 
 
-def _descendants(spared: set[int]) -> set[int]:
-    """This process's descendants, without the trees under `spared`."""
+def _descendants(spared: set[int]) -> list[int]:
+    """This process's descendants, parents first, without the trees under `spared`."""
     children: dict[int, list[int]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, IndexError):
@@ -58,7 +58,7 @@ def _descendants(spared: set[int]) -> set[int]:
     found = [os.getpid()]
     for pid in found:
         found += [child for child in children.get(pid, []) if child not in spared]
-    return set(found[1:])
+    return found[1:]
 
 
 def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
@@ -71,12 +71,13 @@ def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
                 process.wait(_GRACE_S)
         deadline = time.monotonic() + _KILL_WAIT_S
         while (left := _descendants(spared)) and time.monotonic() < deadline:
+            # Parents die first, so that none logs a child's death or starts another in its place.
             for pid in left:
                 with suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.01)
             process.poll()
-            for pid in left - {process.pid}:
+            for pid in set(left) - {process.pid}:
                 with suppress(ChildProcessError):
                     os.waitpid(pid, os.WNOHANG)
     finally:
@@ -111,7 +112,7 @@ def run_job(command: Sequence[str | Path], *, log: Path, timeout_s: float,
     Its standard error goes to `log`, and so does its standard output unless `stdout` names a
     file. `tick` is called about twice a second.
     """
-    spared = _descendants(set())
+    spared = set(_descendants(set()))
     with ExitStack() as stack:
         errors = stack.enter_context(log.open("wb"))
         output = stack.enter_context(stdout.open("wb")) if stdout else errors

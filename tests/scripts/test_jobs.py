@@ -22,12 +22,13 @@ def test_status_streams_and_environment(tmp_path):
 def test_no_process_outlives_the_job(tmp_path, monkeypatch, ending, timed_out):
     monkeypatch.setattr(jobs, "_GRACE_S", 0.1)
     with subprocess.Popen(["sleep", "600"]) as bystander:
+        # The shell may report a killed child on standard error, so the number is kept apart.
         outcome = run_job(["sh", "-c", ORPHAN + ending], log=tmp_path / "log",
-                          timeout_s=1 if timed_out else 30)
+                          stdout=tmp_path / "orphan", timeout_s=1 if timed_out else 30)
         survived = bystander.poll() is None
         bystander.kill()
     assert outcome.timed_out == timed_out and survived
-    assert not Path("/proc", str(int(log_tail(tmp_path / "log")))).exists()
+    assert not Path("/proc", str(int((tmp_path / "orphan").read_text()))).exists()
 
 
 def test_a_missing_program_is_a_failed_job(tmp_path):
