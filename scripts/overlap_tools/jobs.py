@@ -12,8 +12,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ _GRACE_S = 3.0
 # A process in uninterruptible sleep outlives SIGKILL; stop waiting for it after this long.
 _KILL_WAIT_S = 10.0
 _TICK_S = 0.5
+_INTERRUPTIONS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 # Open MPI rules its notices with 74 dashes, and MPICH with 83 equals signs.
 _BOX = re.compile(r"^(-{74}|={83})\n(.*?)^\1\n", re.MULTILINE | re.DOTALL)
 
@@ -61,32 +62,43 @@ def _descendants(spared: set[int]) -> list[int]:
     return found[1:]
 
 
-def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
-    # A second Ctrl-C must not cut the clean-up short.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+@contextmanager
+def _signal_mask(how: int, signals: Iterable[int]) -> Iterator[Iterable[int]]:
+    """Changes this thread's mask for a while, and gives the one from before."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [])
     try:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGTERM)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_GRACE_S)
-        deadline = time.monotonic() + _KILL_WAIT_S
-        while (left := _descendants(spared)) and time.monotonic() < deadline:
-            # Parents die first, so that none logs a child's death or starts another in its place.
-            for pid in left:
-                with suppress(OSError):
-                    os.kill(pid, signal.SIGKILL)
-            time.sleep(0.01)
-            process.poll()
-            for pid in set(left) - {process.pid}:
-                with suppress(ChildProcessError):
-                    os.waitpid(pid, os.WNOHANG)
+        signal.pthread_sigmask(how, signals)
+        yield before
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _wait(process: "subprocess.Popen[bytes]", deadline: float,
-          tick: Callable[[], None] | None) -> bool:
-    """Whether the process ended in time. Popen.wait would poll, and be up to 50 ms late."""
+def _prepare_child(mask: Iterable[int]) -> None:
+    # The job ends even if this process is killed outright.
+    _prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0)
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_S)
+    deadline = time.monotonic() + _KILL_WAIT_S
+    while (left := _descendants(spared)) and time.monotonic() < deadline:
+        # Parents die first, so that none logs a child's death or starts another in its place.
+        for pid in left:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.01)
+        process.poll()
+        for pid in set(left) - {process.pid}:
+            with suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+
+
+def _watch(process: "subprocess.Popen[bytes]") -> threading.Event:
+    """Set when the process ends. Popen.wait would poll, and be up to 50 ms late."""
     ended = threading.Event()
 
     def watch() -> None:
@@ -95,6 +107,11 @@ def _wait(process: "subprocess.Popen[bytes]", deadline: float,
         ended.set()
 
     threading.Thread(target=watch, daemon=True).start()
+    return ended
+
+
+def _wait(ended: threading.Event, deadline: float, tick: Callable[[], None] | None) -> bool:
+    """Whether it ended in time."""
     while not ended.wait(min(deadline - time.monotonic(), _TICK_S)):
         if time.monotonic() >= deadline:
             return False
@@ -119,18 +136,21 @@ def run_job(command: Sequence[str | Path], *, log: Path, timeout_s: float,
         source = stack.enter_context(open(stdin or os.devnull, "rb"))
         _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         stack.callback(_prctl, _PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+        # Only the wait may be interrupted: in the start or the clean-up, that would lose processes.
+        usual_mask = stack.enter_context(_signal_mask(signal.SIG_BLOCK, _INTERRUPTIONS))
         start = time.monotonic()
         try:
             process = subprocess.Popen(
                 command, stdin=source, stdout=output, stderr=errors, cwd=cwd,
                 env={**os.environ, **(env or {})}, start_new_session=True,
-                # The job ends even if this process is killed outright.
-                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0))
+                preexec_fn=lambda: _prepare_child(usual_mask))
         except OSError as error:
             errors.write(os.fsencode(f"cannot start {command[0]}: {error.strerror}\n"))
             return Outcome(127, False, 0.0)
         try:
-            in_time = _wait(process, start + timeout_s, tick)
+            ended = _watch(process)
+            with _signal_mask(signal.SIG_SETMASK, usual_mask):
+                in_time = _wait(ended, start + timeout_s, tick)
             seconds = time.monotonic() - start
         finally:
             _end(process, spared)

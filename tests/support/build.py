@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -48,6 +49,14 @@ def finish(process, timeout=60, status=0):
 
 def run(command, env=None, cwd=None, timeout=60, status=0):
     return finish(start(command, env, cwd), timeout, status)
+
+
+def wait_for(condition):
+    """Waits for what must come true, for far longer than a loaded machine needs."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "waited for 60 s"
+        time.sleep(0.02)
 
 
 class Build:
