@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 
 #include "micro/harness/sampler.hpp"
@@ -14,7 +15,7 @@ using namespace std::chrono_literals;
 
 // Many naps of a progress thread and many time slices of the scheduler long.
 constexpr double kWorkUs = 40'000;
-// Origins stop well before their targets do, so that every timed operation meets one that computes.
+// Origins stop well before their targets do, so that only a delay makes an operation too late.
 constexpr auto kTrafficTime = 30ms;
 // Gaps are random, so that they cannot fall in step with a thread's naps.
 constexpr auto kShortestGap = 500us;
@@ -81,41 +82,56 @@ class Passive {
     return true;
   }
 
-  // Returns how many there were.
-  std::size_t time_operations(std::span<double> latencies_us) {
+  // Returns when each one began, in microseconds from `zero`.
+  std::vector<double> time_operations(Clock::time_point zero, std::span<double> latencies_us) {
     std::uniform_int_distribution gap_us{kShortestGap.count(), kLongestGap.count()};
+    std::vector<double> begins_us;
+    begins_us.reserve(latencies_us.size());
     const auto end = Clock::now() + kTrafficTime;
-    std::size_t count = 0;
     do {
       const auto due = Clock::now() + std::chrono::microseconds{gap_us(random_)};
       while (Clock::now() < due) continue;
-      latencies_us[count++] = timed_step();
-    } while (Clock::now() < end && count < latencies_us.size());
-    return count;
+      begins_us.push_back(microseconds(Clock::now() - zero));
+      latencies_us[begins_us.size() - 1] = timed_step();
+    } while (Clock::now() < end && begins_us.size() < latencies_us.size());
+    return begins_us;
   }
 
   bool take(Cell& cell) {
     session_.modes().enter(cell.latency.mode);
     if (!sampler_.prepare()) return false;
-    std::array<double, 2 + kMostOperations> slowest{};  // Compute, a count, and so many latencies.
-    const std::span latencies_us = std::span{slowest}.subspan<2>();
-    std::size_t own_count = 0;
+    const auto zero = Clock::now();
+    if (!session_.agree()) return false;  // So no target begins before any origin's zero.
+    // Compute, the operations made, those that count, and so many latencies.
+    std::array<double, 3 + kMostOperations> slowest{};
+    const std::span latencies_us = std::span{slowest}.subspan<3>();
+    std::vector<double> begins_us;
     if (is_target()) {
       slowest[0] = timed_compute();
     } else {
-      own_count = time_operations(latencies_us);
-      slowest[1] = static_cast<double>(own_count);
+      begins_us = time_operations(zero, latencies_us);
     }
+
+    // A delayed origin's last operations meet idle targets, and so many quick ones would outvote
+    // the few that waited. The first always counts, so that the cell has a figure.
+    const double shortest_us = -session_.comm().max(is_target() ? -slowest[0] : -HUGE_VAL);
+    const auto in_time = static_cast<std::size_t>(std::max<std::ptrdiff_t>(
+        1, std::ranges::lower_bound(begins_us, shortest_us) - begins_us.begin()));
+    std::ranges::fill(latencies_us.subspan(in_time), 0);
+    slowest[1] = static_cast<double>(begins_us.size());
+    slowest[2] = static_cast<double>(in_time);
     session_.comm().max(slowest);
 
     // A target can check its sums only if every origin has added equally often.
     const auto count = static_cast<std::size_t>(slowest[1]);
-    for (; !is_target() && own_count < count; ++own_count) timed_step();
+    for (std::size_t made = begins_us.size(); !is_target() && made < count; ++made) timed_step();
     operation_.repeated(static_cast<long>(count));
     if (!session_.agree() || !sampler_.verify()) return false;
 
     cell.compute.time_us.push_back(slowest[0]);
-    for (const double time_us : latencies_us.first(count)) cell.latency.time_us.push_back(time_us);
+    for (const double time_us : latencies_us.first(static_cast<std::size_t>(slowest[2]))) {
+      cell.latency.time_us.push_back(time_us);
+    }
     return true;
   }
 

@@ -14,8 +14,8 @@ namespace {
 constexpr double kNotableRatio = 1.03;
 // From here on, an MPI counts as overlapping by itself.
 constexpr double kOwnOverlapPct = 50;
-// A median latency of over this much of the target's compute means that it was not served
-// meanwhile.
+// A median latency of over this much of the target's compute, in the same phases, means that it
+// was not served meanwhile.
 constexpr double kStalledFraction = 0.5;
 
 std::optional<double> baseline(const std::vector<Series>& all, const std::string& kind,
@@ -110,7 +110,7 @@ std::vector<std::string> sweep_verdict(const std::vector<Row>& rows) {
 std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
   std::vector<std::string> verdict;
   for (const Row& row : rows) {
-    if (*row.latency_us > kStalledFraction * *row.compute_us) {
+    if (*row.latency_us > kStalledFraction * *row.total_us) {
       verdict.push_back(fmt::format("With {}, the origin waits until the target has computed.",
                                     name_of(row.mode)));
     } else if (row.mode == Mode::none) {

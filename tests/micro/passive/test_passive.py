@@ -45,6 +45,12 @@ def test_over_a_network_only_a_thread_serves_the_origin(build, tmp_path):
     assert verdict[0] == "With none, the origin waits until the target has computed."
 
 
+def test_operations_that_come_after_the_compute_do_not_count(build, tmp_path):
+    launch(build, PROGRAM, f"--window create --modes none -i 3 --max-time 30 -o {tmp_path}",
+           env={"LD_PRELOAD": build.root / "tests/lib/libno_work.so"})
+    assert [each["kind"] for each in read_csv(tmp_path / "samples.csv")].count("latency") == 3
+
+
 def test_several_origins_write_and_every_addition_is_counted(build):
     operations = ["accumulate", "fetch_and_op", "put"]
     found = measure(build, PROGRAM, f"--op {','.join(operations)} --window create --modes progress",
