@@ -7,6 +7,7 @@
 
 #include "progress/progress.h"
 #include "tests/preload/support.hpp"
+#include "tests/progress/eventually.hpp"
 
 namespace {
 
@@ -60,7 +61,8 @@ int main(int argc, char** argv) {
   require(progress_start() == 0, "progress_start");
   expect_polling(true);
   MPI_Barrier(MPI_COMM_WORLD);
-  require(progress_threads() == 1, "the libraries share one thread");
+  // The kernel may list a thread for a while after it was joined.
+  require(eventually([] { return progress_threads() == 1; }), "the libraries share one thread");
   require(progress_stop() == 0, "progress_stop");
   expect_polling(false);
   expect_no_wakeups_for_new_work();

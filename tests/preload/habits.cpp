@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tests/preload/support.hpp"
+#include "tests/progress/eventually.hpp"
 
 namespace {
 
@@ -171,8 +172,13 @@ void churn(const Arguments& arguments) {
   if (rank_in() == 0) std::printf("%ld\n", resident_kib() - before);
 }
 
-void stall(const Arguments&) {
+// Given a new FILE, rank 0 begins its sleep only when rank 1, about to receive, has made it.
+void stall(const Arguments& arguments) {
   MPI_Barrier(MPI_COMM_WORLD);
+  if (arguments.size() > 2) {
+    if (rank_in() == 1) std::ofstream{arguments[2]}.close();
+    require(eventually([&] { return access(arguments[2].c_str(), F_OK) == 0; }), "rank 1's file");
+  }
   if (rank_in() == 0) std::this_thread::sleep_for(400ms);
   int word = 0;
   rank_in() == 0 ? MPI_Send(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD)

@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -129,6 +130,7 @@ def test_doorbell_is_private_and_vanishes_with_a_killed_job(build):
     job = start([*build.launcher(2), build.program("progress_run"),
                  build.program("preload_habits"), "wait"])
     ranks = [int(job.stdout.readline()) for _ in range(2)]
+    handles = [os.pidfd_open(rank) for rank in ranks]
     try:
         for rank in ranks:
             process = Path(f"/proc/{rank}")
@@ -141,7 +143,9 @@ def test_doorbell_is_private_and_vanishes_with_a_killed_job(build):
                 mode = (process / "map_files" / mapped[0].split()[0]).stat().st_mode
                 assert stat.S_IMODE(mode) == 0o600
     finally:
-        for rank in ranks:
-            os.kill(rank, signal.SIGKILL)
+        for handle in handles:
+            with suppress(ProcessLookupError):  # The launcher ends the others at the first death.
+                signal.pidfd_send_signal(handle, signal.SIGKILL)
+            os.close(handle)
         finish(job, status="failure")
     assert not list(Path("/dev/shm").glob("*progress*"))

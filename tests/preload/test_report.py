@@ -9,7 +9,7 @@ import pytest
 def test_json_names_the_stall(preloaded, tmp_path, mode, placement):
     path = tmp_path / "a report.json"
     env = {"PROGRESS_REPORT": path, "PROGRESS_MODE": mode, "PROGRESS_PLACEMENT": "inherit"}
-    assert preloaded("habits", "stall", env=env).stderr == ""
+    assert preloaded("habits", "stall", tmp_path / "ready", env=env).stderr == ""
     report = json.loads(path.read_text())
     assert (report["format_version"], report["mode"], report["ranks"]) == (1, mode, 2)
     calls = {kind: total["calls"] for kind, total in report["waits"].items() if total["calls"]}
@@ -30,8 +30,8 @@ def test_thread_backs_off_when_idle_and_sleeps_while_the_program_is_inside_mpi(p
 
 
 @pytest.mark.parametrize("env", [{"PROGRESS_REPORT": 1}, {"PROGRESS_MODE": "observe"}], ids=str)
-def test_summary_is_printed_once(preloaded, env):
-    done = preloaded("habits", "stall", env=env)
+def test_summary_is_printed_once(preloaded, tmp_path, env):
+    done = preloaded("habits", "stall", tmp_path / "ready", env=env)
     assert done.stdout == ""
     assert done.stderr.count("report for 2 ranks") == done.stderr.count("MPI_Recv on rank 1") == 1
 

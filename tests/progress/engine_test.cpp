@@ -70,11 +70,11 @@ TEST_P(EngineTest, PollsOnlyWhileStartedAndThenUsesNoCpu) {
   gate_->hold();
   const long at_stop = mpi_state_;
   ASSERT_TRUE(eventually([&] {
+    if (!engine_->parked()) return false;  // A thread that waits for a CPU uses none either.
     const EngineCounts before = engine_->counts();
     std::this_thread::sleep_for(30ms);
-    return engine_->counts().cpu_time == before.cpu_time;
+    return engine_->parked() && engine_->counts().cpu_time == before.cpu_time;
   }));
-  EXPECT_TRUE(engine_->parked());
   EXPECT_EQ(mpi_state_, at_stop);
   EXPECT_EQ(engine_->counts().polls, at_stop);
 }

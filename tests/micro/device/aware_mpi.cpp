@@ -1,15 +1,26 @@
 // For LD_PRELOAD: answers the query for GPU support with GPU_AWARE and, if that is 1, lets a few
-// MPI calls take the test device's pointers. It also tells of the first send from another thread.
+// MPI calls take the test device's pointers. It also tells of the first send from another thread,
+// and with AWAIT_THREAD, compute beside that thread lasts until then, however late it is scheduled.
+#include <dlfcn.h>
 #include <mpi.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 
 #include "tests/gpu/stand_in/runtime.hpp"
+#include "tests/progress/eventually.hpp"
 
 namespace {
+
+std::atomic<bool> thread_sent{false};
+bool started = false;  // The main thread's.
+
+template <class Function>
+Function* next(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
 
 bool aware() { return *std::getenv("GPU_AWARE") == '1'; }
 
@@ -26,13 +37,27 @@ void* reachable(const void* data) try {
 EXPORTED MPIX_Query_cuda_support() { return aware() ? 1 : 0; }
 EXPORTED MPIX_Query_rocm_support() { return MPIX_Query_cuda_support(); }
 
+EXPORTED progress_start() {
+  started = true;
+  return next<int()>("progress_start")();
+}
+
+EXPORTED progress_stop() {
+  started = false;
+  return next<int()>("progress_stop")();
+}
+
+extern "C" [[gnu::visibility("default")]] void ndelay(long nsec) {
+  next<void(long)>("ndelay")(nsec);
+  if (started && std::getenv("AWAIT_THREAD") != nullptr) {
+    eventually([] { return thread_sent.load(); });
+  }
+}
+
 EXPORTED MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
                    MPI_Request* request) {
-  static std::once_flag told;
-  if (gettid() != getpid()) {
-    std::call_once(told, [] {
-      std::fprintf(stderr, "a thread on device %d sends\n", stand_in::current_device());
-    });
+  if (gettid() != getpid() && !thread_sent.exchange(true)) {
+    std::fprintf(stderr, "a thread on device %d sends\n", stand_in::current_device());
   }
   return PMPI_Isend(reachable(data), count, type, peer, tag, comm, request);
 }

@@ -75,7 +75,8 @@ def test_collectives_are_staged_while_the_gpu_computes(device):
 
 @pytest.mark.parametrize("mode, threads", [("none", set()), ("progress", {"0", "1"})])
 def test_the_progress_thread_advances_the_pipeline_on_its_ranks_device(device, mode, threads):
-    result = device.call(launch, f"pt2pt D D -m 4M --compute 300 --modes {mode}")
+    result = device.call(launch, f"pt2pt D D -m 4M --compute 300 --modes {mode}",
+                         env={"AWAIT_THREAD": 1})
     assert set(re.findall(r"a thread on device (\S+) sends", result.stderr)) == threads
 
 

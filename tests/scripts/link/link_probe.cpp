@@ -1,12 +1,18 @@
 // Rank 0 reads a megabyte from the last rank's window, then sends it one. Every rank
-// prints its host and how many ranks the MPI thinks it shares memory with.
+// prints its host and how many ranks the MPI thinks it shares memory with. The one argument is an
+// empty folder.
 #include <mpi.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <string>
 #include <vector>
+
+#include "tests/progress/eventually.hpp"
 
 int main(int argc, char** argv) {
   constexpr int kBytes = 1 << 20;
@@ -44,7 +50,10 @@ int main(int argc, char** argv) {
               "\n",
               rank, host.data(), neighbours, get_s, MPI_Wtime() - before_send);
   // MPICH 4.0 over TCP hangs if one rank finalizes while another still polls in the barrier.
-  usleep(200'000);
+  const std::filesystem::path folder = argv[1];
+  std::ofstream{folder / std::to_string(rank)}.close();
+  const bool all_left = eventually(
+      [&] { return std::ranges::distance(std::filesystem::directory_iterator{folder}) == ranks; });
   MPI_Finalize();
-  return right ? 0 : 1;
+  return right && all_left ? 0 : 1;
 }

@@ -15,8 +15,12 @@ SHAPED_S = 0.06
 
 
 def probe(prefix, build, ranks, options, as_user=()):
-    done = run([*as_user, prefix / "bin/overlap_link", "--rate", "100mbit", *options,
-                *build.launcher(ranks, bind="none"), prefix / "tests/bin/link_probe"], cwd=prefix)
+    with tempfile.TemporaryDirectory() as folder:
+        if as_user:
+            os.chown(folder, 65534, 65534)
+        done = run([*as_user, prefix / "bin/overlap_link", "--rate", "100mbit", *options,
+                    *build.launcher(ranks, bind="none"), prefix / "tests/bin/link_probe", folder],
+                   cwd=prefix)
     found = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["rank"])
     assert found[0]["get_s"] > SHAPED_S and found[0]["send_s"] > SHAPED_S
     return [(line["host"], line["neighbours"]) for line in found]

@@ -1,14 +1,13 @@
 import os
 import signal
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from overlap_tools.results.load import load
 from overlap_tools.sweep import local
-from support.build import finish, start
+from support.build import finish, start, wait_for
 from support.tools import overlap, read_csv
 
 ENTRY = Path(__file__).parents[3] / "scripts" / "overlap"
@@ -22,13 +21,6 @@ def launches():
 
 def sizes():
     return sorted(int(row["size_bytes"]) for row in read_csv("out/results.csv"))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_runs_are_gathered_in_one_table(campaign):
@@ -69,7 +61,7 @@ def test_an_interrupted_sweep_resumes(campaign, number):
         os.kill(sweep.pid, number)
     assert "Traceback" not in finish(sweep, status="failure").stderr
     stuck = Path("/proc", Path("pid").read_text().strip(), "exe")
-    wait_for(lambda: not stuck.exists())
+    wait_for(lambda: not os.path.exists(stuck))  # Path.exists can raise as the process goes.
     assert len(launches()) == 2  # The seed puts the stuck run in the middle.
     Path("trouble").unlink()
     overlap("sweep", file, "-o", "out")

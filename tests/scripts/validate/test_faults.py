@@ -4,11 +4,10 @@ import json
 import os
 import re
 import sys
-import time
 
 import pytest
 
-from support.build import finish, start
+from support.build import finish, start, wait_for
 
 TWO_STEPS = ["--only", "thread-levels,rma-unaligned"]
 
@@ -30,7 +29,7 @@ def test_a_bad_step_fails_leaves_nothing_and_the_next_runs(
         validate, fake_launcher, tmp_path, fault, reason):
     stray = f"setsid sleep 300 & echo $! >{tmp_path}/stray"
     found = validate(*fake_launcher(f"*thread-serialized) {stray}; {fault} ;;"), *TWO_STEPS,
-                     "--timeout", 2, status=1)
+                     "--timeout", 2 if reason == "timed out" else 60, status=1)
     assert found.statuses == {"thread-levels": "FAILED", "rma-unaligned": "PASSED"}
     assert reason in found.reasons["thread-levels"]
     assert is_gone(int((tmp_path / "stray").read_text()))
@@ -45,8 +44,7 @@ def test_an_interrupted_run_keeps_its_steps_and_is_no_pass(build, fake_launcher,
     launcher = fake_launcher(f"*unaligned) echo $$ >{mark}.new; mv {mark}.new {mark}; sleep 300 ;;")
     process = start([build.program("overlap"), "validate", *launcher, *TWO_STEPS, "-o", tmp_path],
                     {"OVERLAP_PYTHON": sys.executable})
-    while not mark.exists() and process.poll() is None:
-        time.sleep(0.02)
+    wait_for(lambda: mark.exists() or process.poll() is not None)
     process.terminate()
     finish(process, status=1)
     record = json.loads((tmp_path / "no-gpu/validate.json").read_text())
