@@ -70,6 +70,17 @@ class Gate {
     add_without_fence(call);
     await_thread();
   }
+  // Fails, rather than wait, if the thread is inside MPI, or if the caller is already.
+  [[gnu::always_inline]] bool try_enter_with_baton(std::uint64_t call) {
+    std::atomic<std::uint64_t>& activity = bell_.activity;
+    const std::uint64_t before = activity.load(std::memory_order_relaxed);
+    if (Activity::inside(before)) return false;
+    activity.store(before + call, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (polling_.load() == kOut) return true;
+    activity.store(before, std::memory_order_release);
+    return false;
+  }
   [[gnu::always_inline]] void leave_with_baton(std::uint64_t call) {
     add_without_fence(change_on_leaving(call));
     kick_if_awaited();

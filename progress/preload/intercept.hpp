@@ -12,10 +12,12 @@ namespace overlap::preload {
 using progress::WaitKind;
 
 struct ThreadState {
-  // Inside a wrapper, or the progress thread. MPI-IO, other tools and callbacks all re-enter.
+  // Inside a Call, or the progress thread; see is_nested().
   bool nested;
   // The thread that initialised MPI, if the gate has Entry::baton.
   bool has_baton;
+  // The same, and calls are not timed (see quick_lane.hpp).
+  bool quick;
   // The last datatype whose size was asked. A stale entry only misjudges the work.
   MPI_Datatype type;
   int type_bytes;
@@ -42,6 +44,19 @@ class Nested {
   bool was_;
 };
 
+// MPI-IO, other tools and callbacks all re-enter. The quick lane leaves its mark only in the gate.
+inline bool is_nested(const Traffic& traffic) {
+  return this_thread.nested ||
+         (this_thread.quick &&
+          progress::Activity::inside(traffic.gate.bell().activity.load(std::memory_order_relaxed)));
+}
+
+template <WaitKind kind>
+inline constexpr std::uint64_t kActivity = progress::Activity::kInside +
+                                           (kind == WaitKind::local || kind == WaitKind::rma
+                                                ? 0
+                                                : progress::Activity::kDriving);
+
 template <WaitKind kind>
 class Call {
  public:
@@ -52,9 +67,9 @@ class Call {
       begin_ = Clock::now();
     }
     if (this_thread.has_baton) [[likely]] {
-      traffic.gate.enter_with_baton(kActivity);
+      traffic.gate.enter_with_baton(kActivity<kind>);
     } else {
-      traffic.enter_shared(kActivity);
+      traffic.enter_shared(kActivity<kind>);
     }
   }
   [[gnu::always_inline]] ~Call() {
@@ -62,10 +77,10 @@ class Call {
       record(traffic_, symbol_, begin_);
     }
     if (this_thread.has_baton) [[likely]] {
-      traffic_.gate.leave_with_baton(kActivity);
+      traffic_.gate.leave_with_baton(kActivity<kind>);
       traffic_.serve_newcomers();
     } else {
-      traffic_.leave_shared(kActivity);
+      traffic_.leave_shared(kActivity<kind>);
     }
     this_thread.nested = false;
   }
@@ -74,9 +89,6 @@ class Call {
 
  private:
   static constexpr bool kTimed = kind != WaitKind::local;
-  static constexpr std::uint64_t kActivity =
-      progress::Activity::kInside +
-      (kind == WaitKind::local || kind == WaitKind::rma ? 0 : progress::Activity::kDriving);
 
   // Static, so that the members can stay in registers.
   [[gnu::noinline]] static void record(Traffic& traffic, const Symbol& symbol,
@@ -102,7 +114,7 @@ template <WaitKind kind, class Rule, class Result, class... Arguments>
   auto* const next = symbol.next<Result(Arguments...)>();
   if constexpr (!std::is_same_v<Rule, Harmless>) {
     Traffic* const traffic = layer.traffic.load(std::memory_order_relaxed);
-    if (traffic != nullptr && !this_thread.nested) [[likely]] {
+    if (traffic != nullptr && !is_nested(*traffic)) [[likely]] {
       const Call<kind> call{*traffic, symbol};
       return Rule::apply(
           *traffic, [=] { return next(arguments...); }, arguments...);

@@ -139,6 +139,7 @@ void begin_layer(const Settings& settings, int real) {
   }
   pthread_atfork(nullptr, nullptr, [] { layer.traffic = made_traffic = nullptr; });
   this_thread.has_baton = entry == Gate::Entry::baton;
+  this_thread.quick = this_thread.has_baton && !layer.timed;
   layer.traffic = made_traffic = traffic;
 }
 
@@ -204,7 +205,7 @@ int query_thread(Symbol& symbol, int* level) {
 
 int abort_job(Symbol& symbol, MPI_Comm comm, int status) {
   Traffic* traffic = layer.traffic.exchange(nullptr);
-  if (traffic != nullptr && !this_thread.nested) traffic->gate.hold(kWaitAtAbort);
+  if (traffic != nullptr && !is_nested(*traffic)) traffic->gate.hold(kWaitAtAbort);
   return symbol.next<int(MPI_Comm, int)>()(comm, status);
 }
 

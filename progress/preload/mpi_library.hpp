@@ -23,6 +23,11 @@ class Symbol {
     }
     return reinterpret_cast<Function*>(address);
   }
+  // Null before the first next().
+  template <class Function>
+  [[gnu::always_inline]] Function* next_if_known() {
+    return reinterpret_cast<Function*>(address_.load(std::memory_order_relaxed));
+  }
   bool next_is_tool();
   [[nodiscard]] const char* name() const { return name_; }
 

@@ -70,6 +70,7 @@ void Requests::set_active(Entry& entry, bool active) {
   if (std::exchange(entry.active, active) == active) return;
   const int change = active ? 1 : -1;
   active_ += change;
+  if (entry.operation.persistent) persistent_ += change;
   if (has_target(entry.operation)) one_sided_ += change;
   active ? workload_.add() : workload_.remove();
 

@@ -31,6 +31,8 @@ class Requests {
 
   [[nodiscard]] bool empty() const { return table_.empty(); }
   [[nodiscard]] bool any_active() const { return active_ > 0; }
+  // No active request keeps its handle when it completes, nor has a target to wake.
+  [[nodiscard]] bool all_simple() const { return (persistent_ | one_sided_) == 0; }
   [[nodiscard]] Serial serial() const { return serial_; }
 
   void add(MPI_Request request, const Operation& operation);
@@ -58,7 +60,8 @@ class Requests {
   std::pmr::unordered_map<MPI_Request, Entry> table_{&pool_};
   Serial serial_ = 0;
   long active_ = 0;
-  long one_sided_ = 0;  // The active ones with a target on this node.
+  long persistent_ = 0;  // The active ones that are.
+  long one_sided_ = 0;   // The active ones with a target on this node.
 };
 
 }  // namespace overlap::preload

@@ -46,7 +46,7 @@ set(rules
     "Testall" test TestAll
     "Testany" test TestAny
     "Testsome" test "Some<false>"
-    "Iprobe|Improbe|Request_get_status.*|Parrived|Win_test" test Plain
+    "Iprobe|Improbe|Request_get_status.*|Parrived|Win_test" test Poll
 
     "Win_create" collective "CreateWindow<Flavor::created>"
     "Win_allocate" collective "CreateWindow<Flavor::allocated>"

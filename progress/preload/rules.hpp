@@ -12,6 +12,11 @@ struct Plain {
   static auto apply(Traffic&, auto call, auto...) { return call(); }
 };
 
+// The same, for calls that programs make in a loop.
+struct Poll : Plain {
+  static bool is_quick(Traffic&, auto...) { return true; }
+};
+
 // Counts from the end if `position` is negative.
 template <int position>
 auto argument(auto... arguments) {
@@ -29,6 +34,11 @@ auto argument(auto... arguments) {
     this_thread.type_bytes = bytes == MPI_UNDEFINED ? INT_MAX : bytes;
   }
   return std::min<MPI_Count>(count, INT_MAX) * this_thread.type_bytes;
+}
+
+// Without asking MPI, and so false for a datatype other than the last.
+[[gnu::always_inline]] inline bool known_to_be_small(MPI_Count count, MPI_Datatype type) {
+  return type == this_thread.type && bytes_of(count, type) < kLargeBytes;
 }
 
 // MPI gives a freed datatype's handle to the next one.

@@ -11,7 +11,14 @@ bool needs_peer(MPI_Count bytes) {
 }
 
 template <Direction direction>
-struct Transfer {
+struct QuickIfSmall {
+  static bool is_quick(Traffic&, const void*, MPI_Count count, MPI_Datatype type, auto...) {
+    return direction != Direction::synchronous && known_to_be_small(count, type);
+  }
+};
+
+template <Direction direction>
+struct Transfer : QuickIfSmall<direction> {
   static int apply(Traffic& traffic, auto call, const void*, MPI_Count count, MPI_Datatype type,
                    int rank, int, MPI_Comm comm, auto...) {
     const MPI_Count bytes = bytes_of(count, type);
@@ -41,7 +48,7 @@ struct Exchange {
 };
 
 template <Direction direction, bool persistent>
-struct PostTransfer {
+struct PostTransfer : QuickIfSmall<direction> {
   static int apply(Traffic& traffic, auto call, const void*, MPI_Count count, MPI_Datatype type,
                    int rank, int, MPI_Comm comm, MPI_Request* request) {
     const int result = call();

@@ -64,8 +64,7 @@ struct Finished {
 
 // Runs a wait or a test. `finished` is asked only after it has succeeded.
 template <bool blocks>
-[[gnu::noinline]] int completing_any_number(Traffic& traffic, auto call, int count,
-                                            MPI_Request* requests, auto finished) {
+int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, auto finished) {
   std::unique_lock lock{traffic.guard};
   if (!traffic.requests.any_active() || count <= 0 || requests == nullptr) [[likely]] {
     lock.unlock();
@@ -94,39 +93,40 @@ template <bool blocks>
   return result;
 }
 
-// Programs test one request millions of times in a loop, so that case is kept short.
-template <bool blocks>
-[[gnu::always_inline]] inline int completing(Traffic& traffic, auto call, int count,
-                                             MPI_Request* requests, auto finished) {
-  if (!traffic.guard.needed()) [[likely]] {
-    if (!traffic.requests.any_active()) return call();
-    if (!blocks && count == 1 && requests != nullptr) {
-      MPI_Request before = *requests;
-      const int result = call();
-      if (result == MPI_SUCCESS ? finished().count > 0 : *requests != before) [[unlikely]] {
-        traffic.requests.complete(before, traffic.requests.serial());
-      } else {
-        traffic.nudge_targets_now_and_then();
-      }
-      return result;
-    }
-  }
-  return completing_any_number<blocks>(traffic, call, count, requests, finished);
-}
+// A wait is quick if no request is tracked.
+struct Waiting : Completion {
+  static bool is_quick(Traffic& traffic, auto...) { return !traffic.requests.any_active(); }
+};
 
-struct WaitAll : Completion {
+// So is a test, and also one of a single request whose handle will show that it has completed.
+struct Testing : Completion {
+  static bool is_quick(Traffic& traffic, int count, MPI_Request* requests, auto...) {
+    return (count == 1 || !traffic.requests.any_active()) && count > 0 && requests != nullptr &&
+           traffic.requests.all_simple();
+  }
+  static int apply_quickly(Traffic& traffic, auto call, int, MPI_Request* requests, auto...) {
+    MPI_Request before = *requests;
+    const int result = call();
+    if (*requests != before) [[unlikely]] {
+      traffic.requests.complete(before, traffic.requests.serial());
+    }
+    return result;
+  }
+};
+
+struct WaitAll : Waiting {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, MPI_Status*) {
     return completing<true>(traffic, call, count, requests, [=] { return Finished{count}; });
   }
 };
 
-struct Wait : Completion {
+struct Wait : Waiting {
   static int apply(Traffic& traffic, auto call, MPI_Request* request, MPI_Status* status) {
     return WaitAll::apply(traffic, call, 1, request, status);
   }
 };
 
-struct WaitAny : Completion {
+struct WaitAny : Waiting {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* position,
                    MPI_Status*) {
     return completing<true>(traffic, call, count, requests, [=] {
@@ -135,7 +135,7 @@ struct WaitAny : Completion {
   }
 };
 
-struct TestAll : Completion {
+struct TestAll : Testing {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* done,
                    MPI_Status*) {
     return completing<false>(traffic, call, count, requests,
@@ -144,13 +144,19 @@ struct TestAll : Completion {
 };
 
 struct Test : Completion {
+  static bool is_quick(Traffic& traffic, MPI_Request* request, auto...) {
+    return Testing::is_quick(traffic, 1, request);
+  }
+  static int apply_quickly(Traffic& traffic, auto call, MPI_Request* request, auto...) {
+    return Testing::apply_quickly(traffic, call, 1, request);
+  }
   static int apply(Traffic& traffic, auto call, MPI_Request* request, int* done,
                    MPI_Status* status) {
     return TestAll::apply(traffic, call, 1, request, done, status);
   }
 };
 
-struct TestAny : Completion {
+struct TestAny : Testing {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* position,
                    int* done, MPI_Status*) {
     return completing<false>(traffic, call, count, requests, [=] {
@@ -160,7 +166,7 @@ struct TestAny : Completion {
 };
 
 template <bool blocks>
-struct Some : Completion {
+struct Some : std::conditional_t<blocks, Waiting, Testing> {
   static int apply(Traffic& traffic, auto call, int count, MPI_Request* requests, int* done,
                    int* positions, MPI_Status*) {
     return completing<blocks>(traffic, call, count, requests, [=] {

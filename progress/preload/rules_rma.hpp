@@ -51,12 +51,20 @@ template <Kinds kinds, int count_position>
 
 template <Kinds kinds, int count_position, int rank_position>
 struct Access {
+  static bool is_quick(Traffic& traffic, auto... arguments) {
+    if constexpr (count_position != kOneElement) {
+      if (!known_to_be_small(argument<count_position>(arguments...),
+                             argument<count_position + 1>(arguments...))) {
+        return false;
+      }
+    }
+    return traffic.shortcut.covers_access(argument<-1>(arguments...),
+                                          argument<rank_position>(arguments...), kinds);
+  }
   static int apply(Traffic& traffic, auto call, auto... arguments) {
     const Kinds sized = with_size<kinds, count_position>(arguments...);
     const int rank = argument<rank_position>(arguments...);
-    MPI_Win handle = argument<-1>(arguments...);
-    if (traffic.shortcut.covers_access(handle, rank, sized)) return call();
-    return on_window(traffic, call, handle,
+    return on_window(traffic, call, argument<-1>(arguments...),
                      [=](Window& window, Plea& plea) { window.access(rank, sized, false, plea); });
   }
 };
@@ -80,8 +88,10 @@ struct PostAccess {
 
 template <Step step>
 struct Synchronize {
+  static bool is_quick(Traffic& traffic, int rank, MPI_Win handle) {
+    return traffic.shortcut.covers_flush(handle, rank, step);
+  }
   static int apply(Traffic& traffic, auto call, int rank, MPI_Win handle) {
-    if (traffic.shortcut.covers_flush(handle, rank, step)) return call();
     return on_window(traffic, call, handle, [=, &traffic](Window& window, Plea& plea) {
       const Routine routine = window.synchronize(step, rank, plea);
       if (routine.peer != nullptr && !traffic.guard.needed()) {

@@ -4,6 +4,7 @@
 #include <mpi-ext.h>
 #endif
 
+#include "progress/preload/quick_lane.hpp"
 #include "progress/preload/rules_messages.hpp"
 #include "progress/preload/rules_requests.hpp"
 #include "progress/preload/rules_rma.hpp"
@@ -24,11 +25,11 @@ using Parameter = std::tuple_element_t<position, typename Signature<Function>::L
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameter lists.
 #define OVERLAP_UNWRAP(...) __VA_ARGS__
-#define OVERLAP_DEFINE(name, Result, kind, rule, parameters, ...)                       \
-  extern "C" [[gnu::visibility("default")]] Result(name) parameters {                   \
-    static constinit Symbol symbol{#name};                                              \
-    return intercept<WaitKind::kind, OVERLAP_UNWRAP rule, Result>(symbol __VA_OPT__(, ) \
-                                                                      __VA_ARGS__);     \
+#define OVERLAP_DEFINE(name, Result, kind, rule, parameters, ...)                      \
+  extern "C" [[gnu::visibility("default")]] Result(name) parameters {                  \
+    static constinit Symbol symbol{#name};                                             \
+    return dispatch<WaitKind::kind, OVERLAP_UNWRAP rule, Result>(symbol __VA_OPT__(, ) \
+                                                                     __VA_ARGS__);     \
   }
 // Fortran bindings call PMPI_ names directly. Each name goes on to the next definition of itself,
 // so that a profiler which is loaded later still sees the call.
