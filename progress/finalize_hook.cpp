@@ -48,6 +48,20 @@ Duration time_to_leave_barrier() {
 
 }  // namespace
 
+// MPI deletes the attributes in reverse order.
+void call_inside_finalize(void (*function)()) {
+  const auto on_delete = [](MPI_Comm, int, void* value, void*) {
+    reinterpret_cast<void (*)()>(value)();
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr),
+            "MPI_Comm_create_keyval");
+  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, reinterpret_cast<void*>(function)),
+            "MPI_Comm_set_attr");
+  PMPI_Comm_free_keyval(&key);
+}
+
 void meet_before_finalize() {
   PMPI_Barrier(MPI_COMM_WORLD);
   std::this_thread::sleep_for(time_to_leave_barrier());

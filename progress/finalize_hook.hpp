@@ -7,6 +7,10 @@ namespace overlap::progress {
 // False if MPI's own definitions come first in the search order.
 bool intercepts_finalize();
 
+// The program's own attributes on MPI_COMM_SELF may still communicate inside MPI_Finalize. This has
+// `function` called after all that are set from now on.
+void call_inside_finalize(void (*function)());
+
 // MPICH over UCX and TCP hangs if a rank polls after another has entered MPI_Finalize. This returns
 // when no rank polls any more. Collective over MPI_COMM_WORLD.
 void meet_before_finalize();

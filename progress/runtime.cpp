@@ -183,19 +183,11 @@ void Runtime::before_mpi_finalize() {
   if (!farewell_is_deferred_) farewell();
 }
 
-// The program's own attributes on MPI_COMM_SELF may still communicate inside MPI_Finalize. They are
-// deleted in reverse order, so ours goes after all that are set from now on.
 void Runtime::defer_farewell() {
   if (std::exchange(farewell_is_deferred_, true)) return;
-  const auto on_delete = [](MPI_Comm, int, void*, void*) {
+  call_inside_finalize([] {
     if (instance().mpi_finalized_) instance().farewell();
-    return MPI_SUCCESS;
-  };
-  int key = MPI_KEYVAL_INVALID;
-  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr),
-            "MPI_Comm_create_keyval");
-  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
-  PMPI_Comm_free_keyval(&key);
+  });
 }
 
 void Runtime::farewell() {
