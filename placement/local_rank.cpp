@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
+#include <thread>
 
 namespace overlap::placement {
 namespace {
@@ -101,5 +102,16 @@ std::optional<LocalRank> find_local_rank(const Environment& environment) {
   }
   return std::nullopt;
 }
+
+bool launched_as_first_rank(const Environment& environment) {
+  const char* rank = nullptr;
+  for (const LauncherVariables& names : kLaunchers) {
+    if (rank == nullptr) rank = environment(names.world_rank);
+  }
+  if (rank == nullptr) rank = environment("PMIX_RANK");
+  return rank == nullptr || std::string_view{rank} == "0";
+}
+
+void let_first_rank_speak() { std::this_thread::sleep_for(std::chrono::seconds{2}); }
 
 }  // namespace overlap::placement

@@ -23,4 +23,10 @@ struct LocalRank {
 // variable, for a value that makes no sense.
 std::optional<LocalRank> find_local_rank(const Environment& environment = process_environment);
 
+// For a message that a job prints once, before MPI can say which rank this is. True with no
+// launcher.
+bool launched_as_first_rank(const Environment& environment = process_environment);
+// For the other ranks, before they fail: a launcher ends the job at the first failure.
+void let_first_rank_speak();
+
 }  // namespace overlap::placement

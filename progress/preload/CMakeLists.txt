@@ -6,7 +6,7 @@ add_library(preload_core STATIC plea.cpp)
 
 overlap_library(progress_preload EXPORTS exports.map
                 SOURCES lifecycle.cpp mpi_library.cpp neighbours.cpp open_mpi_locks.cpp
-                        requests.cpp traffic.cpp windows.cpp wrappers.cpp
+                        requests.cpp sessions.cpp traffic.cpp windows.cpp wrappers.cpp
                         ../mpi_poll.cpp ../node.cpp)
 target_include_directories(progress_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(progress_preload PRIVATE OMPI_OMIT_MPI1_COMPAT_DECLS=0)
@@ -24,6 +24,7 @@ if(PROJECT_IS_TOP_LEVEL)
   install(TARGETS progress_preload LIBRARY DESTINATION lib)
 endif()
 if(OVERLAP_PROGRAMS)
-  configure_file(progress_run progress_run @ONLY)
-  overlap_stage("${CMAKE_CURRENT_BINARY_DIR}/progress_run" bin/progress_run EXECUTABLE)
+  overlap_program(progress_run SOURCES progress_run.cpp LIBRARIES overlap_placement)
+  target_link_options(progress_run PRIVATE "LINKER:--as-needed")
+  add_dependencies(progress_run progress_preload)
 endif()

@@ -1,10 +1,12 @@
-// The calls that begin and end MPI, and with it the layer.
+#include "progress/preload/lifecycle.hpp"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
 #include <cstdlib>
 #include <cstring>
 
+#include "placement/local_rank.hpp"
 #include "progress/node.hpp"
 #include "progress/preload/open_mpi_locks.hpp"
 #include "progress/preload/rules.hpp"
@@ -14,6 +16,7 @@
 namespace overlap::preload {
 namespace {
 
+using placement::launched_as_first_rank;
 using progress::Gate;
 using progress::Mode;
 using progress::notice;
@@ -209,11 +212,6 @@ int abort_job(Symbol& symbol, MPI_Comm comm, int status) {
   return symbol.next<int(MPI_Comm, int)>()(comm, status);
 }
 
-void explain_idleness(const char* reason) {
-  if (initialized || std::exchange(explained, true) || !launched_as_first_rank()) return;
-  if (progress::read_settings(nullptr).mode != Mode::off) notice(reason);
-}
-
 [[gnu::destructor]] void at_exit() {
   if (!initialized && !explained && mpi_was_initialized()) {
     explain_idleness("MPI was initialised without passing this library, so it gave no progress");
@@ -223,19 +221,24 @@ void explain_idleness(const char* reason) {
 }
 
 }  // namespace
+
+void explain_idleness(const char* reason) {
+  if (initialized || std::exchange(explained, true) || !launched_as_first_rank()) return;
+  if (progress::read_settings(nullptr).mode != Mode::off) notice(reason);
+}
+
+bool admit_threaded_session() {
+  threaded_session = true;
+  Traffic* traffic = layer.traffic.load();
+  if (traffic == nullptr || traffic->guard.needed()) return true;
+  traffic->gate.hold();
+  layer.traffic = nullptr;
+  return false;
+}
+
 }  // namespace overlap::preload
 
 using namespace overlap::preload;
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name and a parameter list.
-#define OVERLAP_EXPORT(name, parameters, result)                  \
-  extern "C" [[gnu::visibility("default")]] int name parameters { \
-    [[maybe_unused]] static constinit Symbol symbol{#name};       \
-    return result;                                                \
-  }
-#define OVERLAP_EXPORT_BOTH(name, parameters, result) \
-  OVERLAP_EXPORT(name, parameters, result) OVERLAP_EXPORT(P##name, parameters, result)
-// NOLINTEND(bugprone-macro-parentheses)
 
 OVERLAP_EXPORT(MPI_Init, (int* argc, char*** argv), initialize_after_tool(symbol, argc, argv))
 OVERLAP_EXPORT(PMPI_Init, (int* argc, char*** argv), initialize(argc, argv))
@@ -248,46 +251,3 @@ OVERLAP_EXPORT_BOTH(MPI_Initialized, (int* flag), ask_state(symbol, flag))
 OVERLAP_EXPORT_BOTH(MPI_Finalized, (int* flag), ask_state(symbol, flag))
 OVERLAP_EXPORT_BOTH(MPI_Query_thread, (int* level), query_thread(symbol, level))
 OVERLAP_EXPORT_BOTH(MPI_Abort, (MPI_Comm comm, int status), abort_job(symbol, comm, status))
-
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-static bool is_threaded(MPI_Session session) {
-  MPI_Info info = MPI_INFO_NULL;
-  if (PMPI_Session_get_info(session, &info) != MPI_SUCCESS) return true;
-  std::array<char, 32> level{};
-  for (const char* key : {"thread_level", "mpi_thread_support_level"}) {
-    int length = level.size();
-    int found = 0;
-    PMPI_Info_get_string(info, key, &length, level.data(), &found);
-  }
-  PMPI_Info_free(&info);
-  return std::string_view{level.data()} == "MPI_THREAD_MULTIPLE";
-}
-
-// A session can have a higher thread level than MPI_Init gave.
-static int begin_session(Symbol& symbol, MPI_Info info, MPI_Errhandler handler,
-                         MPI_Session* session) {
-  const int result = intercept<WaitKind::local, Plain, int>(symbol, info, handler, session);
-  if (result != MPI_SUCCESS || !is_threaded(*session)) return result;
-  threaded_session = true;
-  Traffic* traffic = layer.traffic.load();
-  if (traffic != nullptr && !traffic->guard.needed()) {
-    traffic->gate.hold();
-    layer.traffic = nullptr;
-    if (launched_as_first_rank()) {
-      notice(
-          "a session has MPI_THREAD_MULTIPLE, so this library stops here; set "
-          "PROGRESS_THREAD_LEVEL=multiple to keep it");
-    }
-  }
-  return result;
-}
-OVERLAP_EXPORT_BOTH(MPI_Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session* session),
-                    begin_session(symbol, info, handler, session))
-
-// Only at a session's end is it likely that no MPI_Init will follow.
-static int end_session(Symbol& symbol, MPI_Session* session) {
-  explain_idleness("the program uses only MPI sessions, which get no progress thread");
-  return intercept<WaitKind::collective, Plain, int>(symbol, session);
-}
-OVERLAP_EXPORT_BOTH(MPI_Session_finalize, (MPI_Session * session), end_session(symbol, session))
-#endif

@@ -1,4 +1,5 @@
 #include "progress/preload/mpi_library.hpp"
+#include "placement/local_rank.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -105,18 +106,11 @@ void* find_mpi_variable(const char* name) {
   return address != nullptr ? address : in_mpi<void>(name);
 }
 
-bool launched_as_first_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = std::getenv(name)) return std::string_view{rank} == "0";
-  }
-  return true;
-}
-
 void refuse_to_run(const std::string& problem, int status) {
-  if (launched_as_first_rank() || progress::read_settings(nullptr).local) {
+  if (placement::launched_as_first_rank() || progress::read_settings(nullptr).local) {
     progress::notice(problem);
   } else {
-    sleep(2);  // A launcher ends the job at the first failure, perhaps before the message is out.
+    placement::let_first_rank_speak();
   }
   std::fflush(nullptr);
   std::_Exit(status);

@@ -43,8 +43,6 @@ bool mpi_is_loaded();
 bool mpi_was_initialized();
 void* find_mpi_variable(const char* name);
 
-// For messages that cannot wait for MPI to say which rank this is.
-bool launched_as_first_rank();
 [[noreturn]] void refuse_to_run(const std::string& problem, int status);
 
 }  // namespace overlap::preload

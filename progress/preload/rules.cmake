@@ -6,7 +6,7 @@ set(collectives
 set(reductions "educe|llreduce|educe_scatter(_block)?|can|xscan")
 
 # Not wrapped: they touch nothing that the thread does, and programs call them from any thread.
-# MPI_T has a thread level of its own. lifecycle.cpp defines the last line.
+# MPI_T has a thread level of its own. lifecycle.cpp and sessions.cpp define the last line.
 set(unwrapped
     "T_.*|Pcontrol|Wtime|Wtick|Aint_.*|Status_[cf].*2.*|Query_.*_support|GPU_query_support"
     "Init|Init_thread|Finalize|Initialized|Finalized|Query_thread|Abort|Session_(init|finalize)")

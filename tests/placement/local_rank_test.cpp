@@ -7,11 +7,17 @@
 namespace overlap::placement {
 namespace {
 
-// The rank, count and world rank that these variables give, with -1 for unknown.
-std::vector<int> place_from(const std::map<std::string, std::string>& variables) {
-  const auto found = find_local_rank([&](const char* name) {
+using Variables = std::map<std::string, std::string>;
+
+Environment holding(const Variables& variables) {
+  return [=](const char* name) {
     return variables.contains(name) ? variables.at(name).c_str() : nullptr;
-  });
+  };
+}
+
+// The rank, count and world rank that these variables give, with -1 for unknown.
+std::vector<int> place_from(const Variables& variables) {
+  const auto found = find_local_rank(holding(variables));
   if (!found) return {};
   return {found->rank, found->count.value_or(-1), found->world_rank.value_or(-1)};
 }
@@ -25,6 +31,18 @@ TEST(LocalRank, ReadsEachLauncher) {
     EXPECT_EQ(place_from({{rank, "1"}, {count, "4"}, {world, "9"}}), (std::vector{1, 4, 9}));
   }
   EXPECT_TRUE(place_from({}).empty());
+}
+
+TEST(LocalRank, TheInnermostLauncherSaysWhichRankIsFirst) {
+  EXPECT_TRUE(launched_as_first_rank(holding({})));
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PALS_RANKID",
+                           "FLUX_TASK_RANK", "SLURM_PROCID", "PMIX_RANK"}) {
+    EXPECT_TRUE(launched_as_first_rank(holding({{name, "0"}}))) << name;
+    EXPECT_FALSE(launched_as_first_rank(holding({{name, "3"}}))) << name;
+  }
+  // Hydra's ranks inherit these from the srun that started its daemon.
+  EXPECT_FALSE(launched_as_first_rank(
+      holding({{"PMI_RANK", "1"}, {"PMIX_RANK", "0"}, {"SLURM_PROCID", "0"}})));
 }
 
 TEST(LocalRank, FluxHasACountOnlyWhenNodesAreEven) {

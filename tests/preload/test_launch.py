@@ -1,5 +1,6 @@
 """Getting the library into a program, and what it says when that cannot work."""
 
+import os
 import re
 import shutil
 
@@ -7,7 +8,7 @@ import pytest
 
 from support.build import run
 
-# The list of progress/preload/rules.cmake, which gives the reasons.
+# Apart from the list in progress/preload/rules.cmake, so that a slip there fails this test.
 UNWRAPPED = r"T_.*|Pcontrol|Wtime|Wtick|Aint_.*|Status_[cf].*2.*|Query_.*_support|GPU_query_support"
 
 
@@ -87,6 +88,23 @@ def test_static_program_is_refused(build, tmp_path):
     run(["cc", "-static", "a.c"], cwd=tmp_path)
     done = run([build.program("progress_run"), tmp_path / "a.out"], status=1)
     assert "statically linked" in done.stderr
+
+
+def test_finds_a_program_on_the_path_and_then_in_the_current_folder(build, tmp_path):
+    (tmp_path / "bin").mkdir()
+    for name, text in (("bin/both", "echo path"), ("both", "echo here"), ("only", "echo here"),
+                       ("orphan", "#!/absent/shell")):
+        (tmp_path / name).write_text(text + "\n")
+        (tmp_path / name).chmod(0o755)
+
+    def launch(name, status=0):
+        return run([build.program("progress_run"), "--", name], cwd=tmp_path, status=status,
+                   env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
+
+    assert [launch(name).stdout for name in ("both", "only")] == ["path\n", "here\n"]
+    assert "its interpreter is missing" in launch("orphan", status=2).stderr
+    (tmp_path / "only").chmod(0o4755)
+    assert "set-user-ID" in launch("only", status=1).stderr
 
 
 def test_prefix_with_a_space(build, tmp_path):
