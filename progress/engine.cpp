@@ -63,8 +63,10 @@ Engine::Engine(Gate& gate, Duties duties, const Pace& pace)
   thread_ = std::thread{[this, started = std::move(started)]() mutable {
     tune_this_thread();
     if (duties_.on_start) duties_.on_start();
+    // Read first: the owner takes the CPU back, and may be rung for before this thread goes on.
+    const std::uint32_t answered = bell_.rings.load();
     started.set_value(static_cast<pid_t>(syscall(SYS_gettid)));
-    run();
+    run(answered);
   }};
   thread_id_ = id.get();
 }
@@ -87,9 +89,9 @@ EngineCounts Engine::counts() {
           std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec}};
 }
 
-void Engine::run() {
+void Engine::run(std::uint32_t answered) {
   bool kicked = false;
-  for (std::uint32_t answered = bell_.rings.load();;) {
+  while (true) {
     const std::uint32_t ticket = bell_.rings.load();
     if (quit_.load()) return;
     const bool rung = std::exchange(answered, ticket) != ticket;

@@ -57,7 +57,7 @@ class Engine {
   [[nodiscard]] bool parked() const { return parked_.load(std::memory_order_relaxed); }
 
  private:
-  void run();
+  void run(std::uint32_t answered);
   Scene look();
   [[nodiscard]] bool wanted() const;
   void poll();
