@@ -18,6 +18,25 @@ function(overlap_mpi_sibling variable tool)
   endforeach()
 endfunction()
 
+# Debian's plain names, such as mpicc, turn to another MPI when one is installed. What this build
+# records must keep to its own.
+function(overlap_mpi_pin)
+  foreach(variable IN LISTS ARGN)
+    unset(path)
+    if(${variable})
+      find_program(path "${${variable}}" NO_CACHE)
+    endif()
+    if(IS_SYMLINK "${path}")
+      file(READ_SYMLINK "${path}" choice)
+      if(choice MATCHES "^/(.*/)?alternatives/[^/]+$" AND IS_SYMLINK "${choice}")
+        file(READ_SYMLINK "${choice}" chosen)
+        set(${variable} "${chosen}" CACHE FILEPATH "Part of the chosen MPI" FORCE)
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+overlap_mpi_pin(MPI_C_COMPILER MPI_CXX_COMPILER)
 overlap_mpi_sibling(MPI_C_COMPILER mpicc)
 overlap_mpi_sibling(MPI_CXX_COMPILER mpicxx)
 overlap_mpi_sibling(MPI_Fortran_COMPILER mpif90)
@@ -25,6 +44,7 @@ overlap_mpi_sibling(MPIEXEC_EXECUTABLE mpiexec)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3.0 REQUIRED COMPONENTS C CXX)
+overlap_mpi_pin(MPI_C_COMPILER MPI_CXX_COMPILER MPI_Fortran_COMPILER MPIEXEC_EXECUTABLE)
 overlap_mpi_sibling(MPI_Fortran_COMPILER mpif90)
 
 include(CheckSymbolExists)
