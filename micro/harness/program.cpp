@@ -46,6 +46,22 @@ void require_runnable(const std::vector<Experiment>& plan) {
   throw UsageError{fmt::format("{}: {}", describe(plan.at(0).label), plan.at(0).skip_reason)};
 }
 
+// Under another MPI's launcher, every process would measure by itself as a job of one rank.
+void require_one_job(const Job& job) try {
+  const auto launched = placement::find_local_rank();
+  if (!launched || job.ranks.size() > 1) return;
+  // A shell inside a Slurm allocation looks like the first of several tasks.
+  const bool has_peers =
+      launched->world_rank > 0 || (launched->count > 1 && launched->launcher != "Slurm");
+  if (!has_peers) return;
+  throw UsageError{fmt::format(
+      "{} started several processes, but they did not join one job; use the launcher of the MPI "
+      "that this was built for ({}), or with srun, that MPI's --mpi",
+      launched->launcher, job.mpi_version)};
+} catch (const std::invalid_argument&) {
+  return;  // A launcher's variable that makes no sense says nothing about the job.
+}
+
 // Collective. The ranks that give the same `pool` draw on the same `available` bytes.
 void require_room(const std::vector<Experiment>& plan, double Experiment::*bytes,
                   const std::string& pool, const std::string& what, double available) {
@@ -185,6 +201,7 @@ class Program {
       gpu_.reset();
     }
     const Job job = survey_job(argc_, argv_, options_, std::move(gpu_));
+    require_one_job(job);
     if (std::ssize(job.ranks) < benchmark_.least_ranks) {
       throw UsageError{fmt::format(
           "needs at least {0} ranks, but has {1}; start it with `mpirun -np {0}`, using the "

@@ -55,6 +55,15 @@ int ranks_on_node(const BindOptions& options, const std::optional<LocalRank>& lo
   return *ranks;
 }
 
+// The launcher and all its ranks would inherit the cores of one rank.
+void refuse_launcher(const std::vector<std::string>& command) {
+  const std::string name = command.empty() ? "" : command[0].substr(command[0].rfind('/') + 1);
+  if (name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "srun") {
+    throw std::invalid_argument{
+        fmt::format("put the launcher first, as in: {} -n 2 overlap_bind PROGRAM", name)};
+  }
+}
+
 void warn_of_distance(const std::vector<RankPlan>& plan) {
   const auto far = std::ranges::find_if(plan, &RankPlan::far_from_gpu);
   if (far == plan.end()) return;
@@ -74,6 +83,7 @@ void run_bind(BindOptions options, const std::optional<LocalRank>& found) {
     return;
   }
   options.request.ranks = ranks_on_node(options, found);
+  if (options.request.ranks == 1) refuse_launcher(options.command);
   const Node node = describe_job(options, found);
   const std::vector<RankPlan> plan = plan_node(node, options.request);
   if (local.rank == 0) warn_of_distance(plan);
