@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,8 +42,8 @@ class Installation:
                           "run bin/overlap from a build tree or an installed prefix")
         return Installation.at(_OWN_PREFIX)
 
-    def program(self, name: str) -> Path:
-        path = self.prefix / "bin" / name
+    def program(self, name: str, folder: str = "bin") -> Path:
+        path = self.prefix / folder / name
         if not os.access(path, os.X_OK):
             raise Failure(f"{path} is missing: build or install {name} first")
         return path
@@ -60,9 +62,23 @@ class Installation:
     def launcher(self, ranks: int, given: str | None = None) -> list[str]:
         """The words before a program: the user's launcher or the default, and the rank count."""
         words = split_command(given, "the launcher") if given else self.default_launcher()
+        if flag := rank_count_flag(words):
+            raise UsageError(f"leave {flag} out of the launcher: each job's rank count is added, "
+                             "and --ranks sets it")
         end = next((index for index, word in enumerate(words) if Path(word).name in _RANK_WRAPPERS),
                    len(words))
         return [*words[:end], "-n", str(ranks), *words[end:]]
+
+
+def rank_count_flag(words: Sequence[str]) -> str:
+    """The flag with which a launcher's command sets the number of ranks, if it has one."""
+    in_launcher = False
+    for word in words:
+        if Path(word).name.startswith(("mpirun", "mpiexec", "srun")):
+            in_launcher = True
+        elif in_launcher and (flag := re.fullmatch(r"(--?np?|--ntasks)(=?\d+)?", word)):
+            return flag[1]
+    return ""
 
 
 def split_command(text: str, what: str) -> list[str]:

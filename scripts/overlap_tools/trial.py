@@ -27,6 +27,8 @@ from .wording import duration, number, with_interval
 _SIDES = ("off", "on")
 # Launches differ by about this much for reasons that interleaving does not cancel.
 _MARGIN = 0.01
+# The preload's start and end can take this long, however short the program is.
+_FIXED_COST_S = 0.25
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +55,14 @@ class _Trial:
                              'overlap try --launcher "mpirun -np 2" -- ./app')
         if args.stdin and not args.stdin.is_file():
             raise UsageError(f"--stdin needs a file that every launch can read, not {args.stdin}")
-        self.preload = str(Installation.own().program("progress_run"))
+        self.installation = Installation.own()
+        self.preload = str(self.installation.program("progress_run"))
+        self.wrappers: dict[str, list[str]] = {"off": [], "on": self.preloaded("on")}
+        if self.installation.mpi_family == "mpich" and any(
+                Path(word).name == "overlap_link" for word in self.launcher):
+            notice("over TCP, MPICH can hang in MPI_Finalize without the preload, so the launches "
+                   "with progress off run under PROGRESS_MODE=observe")
+            self.wrappers["off"] = self.preloaded("observe")
 
     def launch(self, log: Path, wrapper: list[str]) -> float:
         # A preload that the user's shell already has must not reach the "off" launches.
@@ -78,7 +87,12 @@ class _Trial:
             raise Failure("the program wrote no progress report. It must be dynamically linked to "
                           f"this build's MPI and call MPI_Finalize, and rank 0 must see {folder}"
                           f"\n{log_tail(log)}".strip())
-        return read_versioned_json(report)
+        found = read_versioned_json(report)
+        if found.get("ranks") == 1:
+            raise Failure("the program ran as a job of one rank, which has nothing to overlap. "
+                          "--launcher needs a rank count, and must belong to this build's MPI, as "
+                          f"{self.installation.mpiexec} does")
+        return found
 
     def measure(self, folder: Path) -> dict[str, Any]:
         reports = {side: self.observe(folder, side) for side in _SIDES}
@@ -86,7 +100,7 @@ class _Trial:
         for done in range(1, self.args.rounds + 1):
             for side in _SIDES if done % 2 else _SIDES[::-1]:
                 seconds[side].append(self.launch(folder / f"round-{done}-{side}.log",
-                                                 self.preloaded("on") if side == "on" else []))
+                                                 self.wrappers[side]))
             left = sum(seconds["off"] + seconds["on"]) / done * (self.args.rounds - done)
             notice(f"round {done} of {self.args.rounds}: off {number(seconds['off'][-1])} s, "
                    f"on {number(seconds['on'][-1])} s; about {duration(left)} left")
@@ -124,6 +138,10 @@ def _text(result: dict[str, Any]) -> str:
               "slower": "Progress makes this program slower: leave it off.",
               "no clear difference": "No clear difference.",
               "too few rounds": f"No verdict: an interval needs {MIN_SAMPLES} rounds."}
+    off, on = (estimate_median(result["seconds"][side]).value for side in _SIDES)
+    if on - off < _FIXED_COST_S:
+        advice["slower"] = (f"Progress adds {number(on - off)} s, which may be only the preload's "
+                            "start and end: try an input that runs longer.")
     return f"{table.text()}\nSpeed-up: {with_interval(gain)}. {advice[result['verdict']]}"
 
 

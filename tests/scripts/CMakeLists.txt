@@ -4,6 +4,7 @@ overlap_pytest(tools_paper FILES test_intervals.py test_tables.py test_compare.p
                paper/test_report.py sweep/test_campaign.py sweep/test_local.py LABELS unit)
 overlap_pytest(tools_slurm FILES sweep/test_slurm.py LABELS mpi)
 overlap_pytest(tools_try FILES test_trial.py LABELS mpi)
+overlap_pytest(tools_mistakes FILES test_mistakes.py LABELS mpi)
 add_subdirectory(link)
 add_subdirectory(tune)
 add_subdirectory(validate)

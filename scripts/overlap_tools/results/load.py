@@ -80,8 +80,17 @@ def _add_sweep(results: ResultSet, folder: Path, meta: dict[str, Any]) -> None:
                          for run in runs if run.get("problem")]
 
 
+def _results_in(folder: Path) -> Path:
+    file = folder / "results.csv"
+    if not file.exists():
+        below = [*sorted(folder.glob("*/results.csv")), *sorted(folder.glob("*/*/results.csv"))]
+        hint = f"; name a folder that has one, such as {below[0].parent}" if below else ""
+        raise UsageError(f"{folder} has no results.csv{hint}")
+    return file
+
+
 def _load(path: Path) -> ResultSet:
-    file = path / "results.csv" if path.is_dir() else path
+    file = _results_in(path) if path.is_dir() else path
     meta: dict[str, Any] = {}
     if file.name == "results.csv" and file.with_name("meta.json").exists():
         meta = read_versioned_json(file.with_name("meta.json"))

@@ -14,7 +14,7 @@ from typing import Any
 from .. import wording
 from ..errors import UsageError, unknown
 from ..files import check_version
-from ..installation import Installation
+from ..installation import Installation, rank_count_flag
 from ..results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK
 from .section import Section, as_count, as_flag, as_seconds, as_text, as_words, read_toml
 
@@ -130,6 +130,13 @@ def _args(value: Any) -> tuple[str, ...]:
     return words
 
 
+def _launcher(value: Any) -> tuple[str, ...]:
+    words = as_words(value)
+    if flag := rank_count_flag(words):
+        raise ValueError(f"words without {flag}, which the sweep sets from ranks")
+    return words
+
+
 def _variables(value: Any) -> tuple[str, ...]:
     if not isinstance(value, dict) or not all(
             re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in value):
@@ -144,7 +151,7 @@ def _builds(top: Section, folder: Path) -> dict[str, Build]:
         prefix = section.get("prefix", as_text, "")
         installation = (Installation.at(folder / Path(prefix).expanduser()) if prefix
                         else Installation.own())
-        builds[name] = Build(name, installation, prefix, section.get("launcher", as_words, ()))
+        builds[name] = Build(name, installation, prefix, section.get("launcher", _launcher, ()))
     if builds:
         return builds
     own = Installation.own()
@@ -186,6 +193,8 @@ def _expand(entry: Section, top: Section, builds: dict[str, Build],
              for environment in chosen
              if environments[environment].mpi in ("", builds[build].installation.mpi_family)]
     networks, ranks = axis("networks", _network, [NATIVE_NETWORK]), axis("ranks", as_count, [2])
+    if program == "overlap_transfer":
+        ranks = entry.axis("ranks", as_count, [1])
     sizes = axis("sizes", _size, [""])
     repeats = entry.get("repeats", as_count, top.get("repeats", as_count, 1))
     if slurm and networks != [NATIVE_NETWORK]:

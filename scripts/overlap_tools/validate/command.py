@@ -65,6 +65,7 @@ def _select(args: argparse.Namespace) -> list[Step]:
 
 def _settings(args: argparse.Namespace) -> Settings:
     installation = Installation.own()
+    stack.probe_program(installation)  # Every step depends on it.
     launcher = installation.launcher(args.ranks, args.launcher)[0]
     if not shutil.which(launcher):
         raise UsageError(f"cannot find the launcher {launcher!r}")

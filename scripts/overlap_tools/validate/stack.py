@@ -1,8 +1,10 @@
 """The steps that libexec/overlap/stack_probe carries out."""
 
 import re
+from pathlib import Path
 
 from ..errors import Failure
+from ..installation import Installation
 from .step import Context, Facts, Skipped, Step
 
 # The first whose name is in the MPI's version string applies.
@@ -18,9 +20,12 @@ _GPU_SWITCHES = {
 }
 
 
+def probe_program(installation: Installation) -> Path:
+    return installation.program("stack_probe", "libexec/overlap")
+
+
 def _probe(context: Context, check: str, ranks: int = 2) -> Facts:
-    program = context.settings.installation.prefix / "libexec/overlap/stack_probe"
-    output = context.launch(ranks, [program, check])
+    output = context.launch(ranks, [probe_program(context.settings.installation), check])
     facts = {name: " ".join(value.split())
              for name, value in re.findall(r"\bfact (\w+) (.*)", output)}
     # The probe says this last, once every rank has passed.
@@ -57,7 +62,13 @@ def _thread_levels(context: Context) -> str:
 
 
 def _unaligned(context: Context) -> str:
-    _probe(context, "rma-unaligned")
+    try:
+        _probe(context, "rma-unaligned")
+    except Failure as error:
+        if "wrong data" not in str(error):
+            raise
+        raise Failure(f"{error}; this is the MPI's fault, and spares programs that align their "
+                      "windows, as Overlap's do") from None
     return "windows that are not 16-byte aligned read correctly"
 
 
