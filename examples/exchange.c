@@ -1,5 +1,6 @@
 /* Each rank sends 2 MiB to the next while it computes, without and then with progress.
  *
+ *   export PKG_CONFIG_PATH=PREFIX/lib/pkgconfig
  *   cc exchange.c $(pkg-config --cflags --libs progress ndelay) -o exchange
  *   overlap_link mpirun -np 2 --bind-to core ./exchange
  */
