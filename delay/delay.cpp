@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <mutex>
+#include <numeric>
 
 namespace {
 
@@ -17,6 +18,8 @@ namespace {
 constexpr std::uint64_t kTrialSteps = 25'000;
 // Together they span enough time to outlast a clock ramp or a noisy neighbour's burst.
 constexpr std::size_t kTrials = 801;
+// A trial that lost more than this was preempted, and does not count.
+constexpr double kLongestTickNs = 100'000;
 
 // Written by calibration, read by every ndelay; a lone value, so relaxed is enough.
 std::atomic<double> steps_per_ns{0};
@@ -41,9 +44,11 @@ double calibrate() {
     trial_ns =
         std::chrono::duration<double, std::nano>{std::chrono::steady_clock::now() - begin}.count();
   }
-  // The median ignores preempted trials, and a minimum would catch one lucky turbo burst.
-  std::ranges::nth_element(trials_ns, trials_ns.begin() + kTrials / 2);
-  return kTrialSteps / trials_ns[kTrials / 2];
+  // A mean, since a long delay contains its share of timer ticks: 1 to 3% on a virtual machine.
+  std::ranges::sort(trials_ns);
+  const auto kept = std::ranges::upper_bound(trials_ns, trials_ns[kTrials / 2] + kLongestTickNs);
+  const auto steps = static_cast<double>(kTrialSteps * (kept - trials_ns.begin()));
+  return steps / std::accumulate(trials_ns.begin(), kept, 0.0);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* Calibrates, in about 40 ms; call it before starting other threads. Needs no MPI. If `verbose` is
+/* Calibrates, in about 30 ms; call it before starting other threads. Needs no MPI. If `verbose` is
  * not zero, prints the rate on standard error. */
 void ndelay_init(int verbose);
 
