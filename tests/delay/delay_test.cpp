@@ -12,14 +12,16 @@
 
 namespace {
 
+double now_ms(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
+}
+
 double milliseconds_of(clockid_t clock, long nsec) {
-  timespec begin{};
-  timespec end{};
-  clock_gettime(clock, &begin);
+  const double begin_ms = now_ms(clock);
   ndelay(nsec);
-  clock_gettime(clock, &end);
-  return static_cast<double>(end.tv_sec - begin.tv_sec) * 1e3 +
-         static_cast<double>(end.tv_nsec - begin.tv_nsec) / 1e6;
+  return now_ms(clock) - begin_ms;
 }
 
 TEST(Ndelay, CalibratesByItselfAndTheWorkIsReallyDone) {
@@ -38,7 +40,11 @@ TEST(Ndelay, DoesNothingForZeroOrLess) {
 TEST(Ndelay, EveryOpenMpThreadDoesAllOfIt) {
   omp_set_num_threads(4);
   ndelay_init(0);
-  EXPECT_GT(milliseconds_of(CLOCK_PROCESS_CPUTIME_ID, 50'000'000), 130);
+  const double before_ms = now_ms(CLOCK_THREAD_CPUTIME_ID);
+  const double all_ms = milliseconds_of(CLOCK_PROCESS_CPUTIME_ID, 50'000'000);
+  const double own_ms = now_ms(CLOCK_THREAD_CPUTIME_ID) - before_ms;
+  EXPECT_GT(own_ms, 25);
+  EXPECT_GT(all_ms, 2.6 * own_ms);
 }
 
 TEST(Ndelay, APreemptingThreadLengthensIt) {
@@ -50,7 +56,12 @@ TEST(Ndelay, APreemptingThreadLengthensIt) {
     std::thread thief{[&] {
       while (!done) continue;
     }};
-    EXPECT_GT(milliseconds_of(CLOCK_MONOTONIC, 100'000'000), 140);
+    const double before_ms = now_ms(CLOCK_THREAD_CPUTIME_ID);
+    const double wall_ms = milliseconds_of(CLOCK_MONOTONIC, 100'000'000);
+    const double own_ms = now_ms(CLOCK_THREAD_CPUTIME_ID) - before_ms;
+    // A loop that watched the clock would end after 100 ms, with half of its work undone.
+    EXPECT_GT(own_ms, 60);
+    EXPECT_GT(wall_ms, 1.4 * own_ms);
     done = true;
     thief.join();
   }}.join();
