@@ -71,7 +71,18 @@ bool mpi_has_own_thread() {
   return false;
 }
 
+// True for one process, if a launcher's ranks have each become a job of their own.
+bool speaks_for_split_job() try {
+  const auto launched = placement::find_local_rank();
+  return launched && launched->world_rank == 1 && progress::world_size() == 1;
+} catch (const std::invalid_argument&) {
+  return false;  // The runtime reports a launcher's variable that it needs and cannot read.
+}
+
 void warn(const Settings& settings, int asked, int real) {
+  if (speaks_for_split_job()) {
+    notice("the launcher's processes did not join one job; is it another MPI's launcher?");
+  }
   if (settings.mode != Mode::on || (!settings.local && progress::world_rank() != 0)) return;
   if (real < MPI_THREAD_SERIALIZED) {
     notice("this MPI does not offer MPI_THREAD_SERIALIZED, so there is no progress thread");

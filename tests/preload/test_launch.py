@@ -50,6 +50,15 @@ def test_program_for_the_other_mpi_gets_a_message_that_names_both(preloaded, bui
     assert "MPICH" in message and "Open MPI" in message
 
 
+def test_warns_once_under_the_launcher_of_the_other_mpi(build):
+    other = "openmpi" if build.family == "mpich" else "mpich"
+    if not shutil.which(f"mpirun.{other}"):
+        pytest.skip(f"{other} is not installed")
+    done = run([f"mpirun.{other}", "-np", 2, build.program("progress_run"),
+                build.program("preload_habits"), "level"], status=None)
+    assert done.stderr.count("did not join one job") == 1
+
+
 def test_says_so_if_mpi_was_initialised_behind_its_back(preloaded, build):
     order = f"LD_PRELOAD={preloaded.mpi_library}:{preloaded.library}"
     done = build.mpirun(2, "/usr/bin/env", order, build.program("preload_habits"), "late")
