@@ -14,8 +14,8 @@ add_library(progress_node STATIC node.cpp)
 target_link_libraries(progress_node PUBLIC mpi_headers)
 
 overlap_library(progress EXPORTS exports.map
-                SOURCES api.cpp finalize_hook.cpp mpi_poll.cpp report_delivery.cpp runtime.cpp
-                        survey.cpp)
+                SOURCES api.cpp finalize_hook.cpp last_meeting.cpp mpi_poll.cpp report_delivery.cpp
+                        runtime.cpp survey.cpp)
 target_link_libraries(progress PRIVATE progress_core progress_node PUBLIC MPI::MPI_C)
 # The thread and the exit handler must outlive a dlclose.
 target_link_options(progress PRIVATE "LINKER:-z,nodelete")

@@ -3,14 +3,7 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
-#include <algorithm>
-#include <array>
-#include <cstdlib>
-#include <cstring>
-#include <thread>
-
 #include "progress/error.hpp"
-#include "progress/node.hpp"
 #include "progress/runtime.hpp"
 
 namespace overlap::progress {
@@ -29,23 +22,6 @@ const void* library_of(const char* name) {
   return info.dli_fbase;
 }
 
-// Before 4.2, even the polls with which a slower rank leaves the barrier can cause the hang, and
-// only time can show that it has left.
-Duration time_to_leave_barrier() {
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
-  constexpr Duration kPerRankOnCpu = 50ms;
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
-  int length = 0;
-  PMPI_Get_library_version(version.data(), &length);
-  if (world_size() == 1 || std::strstr(version.data(), "ch4:ucx") == nullptr) return {};
-  const char* on_node = std::getenv("MPI_LOCALNRANKS");
-  const long ranks = on_node != nullptr ? std::atol(on_node) : 1;
-  return kPerRankOnCpu * std::clamp(ranks / sysconf(_SC_NPROCESSORS_ONLN), 1L, 40L);
-#else
-  return {};
-#endif
-}
-
 }  // namespace
 
 // MPI deletes the attributes in reverse order.
@@ -60,11 +36,6 @@ void call_inside_finalize(void (*function)()) {
   check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, reinterpret_cast<void*>(function)),
             "MPI_Comm_set_attr");
   PMPI_Comm_free_keyval(&key);
-}
-
-void meet_before_finalize() {
-  PMPI_Barrier(MPI_COMM_WORLD);
-  std::this_thread::sleep_for(time_to_leave_barrier());
 }
 
 // PMPI_Wtime is a function that neither this library nor the preload defines.

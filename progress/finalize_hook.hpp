@@ -11,8 +11,4 @@ bool intercepts_finalize();
 // `function` called after all that are set from now on.
 void call_inside_finalize(void (*function)());
 
-// MPICH over UCX and TCP hangs if a rank polls after another has entered MPI_Finalize. This returns
-// when no rank polls any more. Collective over MPI_COMM_WORLD.
-void meet_before_finalize();
-
 }  // namespace overlap::progress

@@ -7,6 +7,7 @@
 
 #include "progress/error.hpp"
 #include "progress/finalize_hook.hpp"
+#include "progress/last_meeting.hpp"
 #include "progress/mpi_family.hpp"
 #include "progress/node.hpp"
 #include "progress/report_delivery.hpp"
@@ -159,7 +160,7 @@ int Runtime::attach(const Attachment& attachment) try {
   *attachment.timed = agree_on_report(settings);
   if (*attachment.timed) check_report_path(settings);
   if (attachment.gate == nullptr) {
-    settings.local ? survey_alone(settings) : survey_together(settings);
+    survey(settings, !settings.local);
   } else {
     set_up(settings, !settings.local);
     set_running(true);
@@ -194,7 +195,7 @@ void Runtime::farewell() {
   const Settings settings = read_settings(nullptr);
   if (settings.mode == Mode::off || !mpi_mismatch(PMPI_Get_library_version).empty()) return;
   report(settings);
-  if (!settings.local) meet_before_finalize();
+  if (!settings.local) meet_before_finalize(all_have_library_);
 }
 
 void Runtime::report(const Settings& settings) {
@@ -229,8 +230,13 @@ void Runtime::require_stopped(const char* call) const {
   throw Error{PROGRESS_ERR_STATE, std::string{call} + " was called while progress is started"};
 }
 
+Site Runtime::survey(const Settings& settings, bool together) {
+  all_have_library_ |= together;
+  return together ? survey_together(settings) : survey_alone(settings);
+}
+
 void Runtime::set_up(const Settings& settings, bool together) {
-  Site site = together ? survey_together(settings) : survey_alone(settings);
+  Site site = survey(settings, together);
   tear_down();
   site_ = std::move(site);
   settings_ = settings;

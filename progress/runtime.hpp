@@ -34,6 +34,7 @@ class Runtime final : public PreloadPort {
   std::unique_lock<std::mutex> lock();
   void require_mpi() const;
   void require_stopped(const char* call) const;
+  Site survey(const Settings& settings, bool together);
   void set_up(const Settings& settings, bool together);
   void tear_down();
   void place(Placement placement);
@@ -50,6 +51,7 @@ class Runtime final : public PreloadPort {
   std::mutex mutex_;
   bool forked_ = false;  // Set in the child of a fork, while that has one thread.
   bool mpi_finalized_ = false;
+  bool all_have_library_ = false;  // Known from a collective set-up.
   bool farewell_is_deferred_ = false;
   bool program_in_control_ = false;
   long inits_ = 0;

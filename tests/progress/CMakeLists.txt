@@ -20,3 +20,6 @@ target_link_libraries(progress_scenario PRIVATE progress MPI::MPI_CXX overlap_pl
 overlap_pytest(progress_calls FILES test_calls.py LABELS mpi sanitize)
 overlap_pytest(progress_faults FILES test_faults.py LABELS mpi sanitize)
 set_tests_properties(progress_faults PROPERTIES TIMEOUT 7200)  # For the soak.
+
+add_library(slow_barrier MODULE slow_barrier.cpp)
+target_link_libraries(slow_barrier PRIVATE mpi_headers MPI::MPI_C)

@@ -42,3 +42,12 @@ def test_one_rank_ends_the_job(scenario, name):
         result = scenario(name, level, env=env, status=7 if name == "abort" else "failure")
         crash = "failed:|Segmentation|Assertion|Aborted|terminate called|Sanitizer|runtime error"
         assert not re.search(crash, result.stdout + result.stderr)
+
+
+def test_a_rank_may_be_slow_to_leave_the_last_barrier(build):
+    if build.family != "mpich":
+        pytest.skip("only MPICH hangs on a late poll")
+    done = build.mpirun(2, "/usr/bin/env", f"LD_PRELOAD={build.root}/tests/lib/libslow_barrier.so",
+                        build.program("progress_scenario"), "finalize_while_running", "serialized",
+                        link=True, timeout=30)
+    assert done.stdout.count(" passed") == 2
