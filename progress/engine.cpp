@@ -130,7 +130,8 @@ Scene Engine::look() {
           .restarted = std::exchange(seen_releases_, releases) != releases,
           .inside = Activity::inside(activity) || often_inside,
           .blocked = Activity::driving(activity) && program_quiet_,
-          .wanted = wanted()};
+          .wanted = wanted(),
+          .dormant = program_quiet_ && gate_.exposure() == Gate::Exposure::nobody};
 }
 
 bool Engine::wanted() const {

@@ -8,6 +8,7 @@ namespace overlap::progress {
 NapPolicy::NapPolicy(std::optional<Duration> longest)
     : busy_nap_{longest.value_or(kBusyNap)},
       idle_nap_{longest.value_or(kIdleNap)},
+      dormant_nap_{longest.value_or(kDormantNap)},
       last_nap_{busy_nap_} {}
 
 Nap NapPolicy::next(const Scene& scene, Clock::time_point now) {
@@ -17,6 +18,7 @@ Nap NapPolicy::next(const Scene& scene, Clock::time_point now) {
   if (fresh) next_kick_ = now + kKickSpacing;
   const Gate::WakeOn wake_on = may_kick && !fresh ? new_work : nothing;
   const Duration previous = std::exchange(last_nap_, busy_nap_);
+  const Duration previous_idle = std::exchange(last_idle_nap_, {});
 
   if (scene.held) {
     // While starts follow each other closely, a timer is cheaper than a system call for each.
@@ -24,7 +26,11 @@ Nap NapPolicy::next(const Scene& scene, Clock::time_point now) {
     return {kForever, new_work};
   }
   if (scene.blocked && previous == busy_nap_) return {kForever, leaving_mpi};
-  if (!scene.wanted) return {idle_nap_, wake_on};
+  if (!scene.wanted) {
+    const bool longer = scene.dormant && wake_on == new_work;
+    last_idle_nap_ = longer ? std::clamp(2 * previous_idle, idle_nap_, dormant_nap_) : idle_nap_;
+    return {last_idle_nap_, wake_on};
+  }
   // A program that is often inside MPI moves its own work on.
   if (scene.inside && !fresh && previous == busy_nap_) return {idle_nap_, wake_on};
 

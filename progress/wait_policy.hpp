@@ -18,6 +18,7 @@ struct Scene {
   bool inside = false;      // The program is inside MPI, or nearly always;
   bool blocked = false;     // and in the same call as at the last look.
   bool wanted = false;      // Communication may be in flight.
+  bool dormant = false;     // It has no window, and has not waited in MPI since the last look.
   bool unfinished = false;  // The burst ended while MPI was working, or a ringer was waiting.
 };
 
@@ -33,6 +34,8 @@ class NapPolicy {
   static constexpr Duration kBusyNap = 1100us;
   // With nothing in flight: under 1%, and the bound on any wait that no doorbell announces.
   static constexpr Duration kIdleNap = 4ms;
+  // With no window either, only a small message can be waiting, so naps double up to this.
+  static constexpr Duration kDormantNap = 16ms;
   // After a kick, naps double from here, to get a transfer's opening handshakes done early.
   static constexpr Duration kFirstNap = 100us;
   // A kick and its short naps add about four wake-ups. One in this time keeps them near 1% however
@@ -44,8 +47,8 @@ class NapPolicy {
   Nap next(const Scene& scene, Clock::time_point now);
 
  private:
-  Duration busy_nap_, idle_nap_;
-  Duration last_nap_;
+  Duration busy_nap_, idle_nap_, dormant_nap_;
+  Duration last_nap_, last_idle_nap_{};
   Clock::time_point next_kick_{};
 };
 

@@ -86,6 +86,8 @@ void Windows::add(MPI_Win handle, Flavor flavor, Roster&& roster) {
   with_strangers_ += roster.has_strangers ? 1 : 0;
   table_.try_emplace(handle, std::move(roster), needs_[static_cast<int>(flavor)], workload_);
   changed();
+  // The thread may be in its longest nap, and ranks on other nodes cannot ring.
+  if (with_strangers_ > 0) workload_.gate().offer_work();
 }
 
 void Windows::remove(MPI_Win handle) {

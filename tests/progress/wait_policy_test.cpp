@@ -16,6 +16,19 @@ Nap settled(NapPolicy policy, const Scene& scene) {
   return nap;
 }
 
+TEST(NapPolicy, BacksOffWhileDormantAndOnlyThen) {
+  NapPolicy naps;
+  const Clock::time_point now{1s};
+  for (const Duration expected : {4ms, 8ms, 16ms, 16ms}) {
+    EXPECT_EQ(naps.next({.dormant = true}, now).length, expected);
+  }
+  EXPECT_EQ(naps.next({}, now).length, 4ms);
+  // Just after a kick, new work would not end the nap.
+  EXPECT_EQ(naps.next({.kicked = true, .dormant = true}, now).length, 4ms);
+  EXPECT_EQ(naps.next({.dormant = true}, now + 4ms).length, 4ms);
+  EXPECT_EQ(settled(NapPolicy{2ms}, {.dormant = true}).length, 2ms);
+}
+
 TEST(NapPolicy, ParksWhenStopped) {
   const Nap nap = settled(NapPolicy{}, {.held = true, .wanted = true});
   EXPECT_EQ(nap.length, kForever);
