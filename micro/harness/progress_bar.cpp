@@ -1,5 +1,6 @@
 #include "micro/harness/progress_bar.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -12,43 +13,57 @@
 namespace overlap::micro {
 namespace {
 
-// A launcher gives its ranks a pipe, so what counts is where its own standard error goes.
-bool launcher_writes_to_terminal() {
+// Where to draw, or null if nobody would see it. A launcher gives its ranks a pipe, so what counts
+// is where its own standard error goes.
+std::FILE* find_screen() {
+  if (isatty(STDERR_FILENO) != 0) return stderr;
   for (pid_t pid = getppid(); pid > 1;) {
     const std::filesystem::path process = fmt::format("/proc/{}", pid);
     std::string stat;  // "pid (name) state parent ..."
-    if (!std::getline(std::ifstream{process / "stat"}, stat)) return false;
-    for (const char* launcher : {"(mpirun", "(mpiexec", "(orterun", "(prterun"}) {
+    if (!std::getline(std::ifstream{process / "stat"}, stat)) return nullptr;
+    for (const std::string_view launcher : {"(mpirun", "(mpiexec", "(orterun", "(prterun"}) {
       if (stat.find(launcher) == stat.npos) continue;
       std::error_code unreadable;
       const std::string target = std::filesystem::read_symlink(process / "fd/2", unreadable);
-      return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
+      if (!target.starts_with("/dev/pts/") && !target.starts_with("/dev/tty")) return nullptr;
+      // Open MPI 5's passes on only whole lines.
+      if (launcher != "(prterun") return stderr;
+      return fdopen(open(target.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC), "w");
     }
     char state = 0;
-    if (!(std::istringstream{stat.substr(stat.rfind(')') + 1)} >> state >> pid)) return false;
+    if (!(std::istringstream{stat.substr(stat.rfind(')') + 1)} >> state >> pid)) return nullptr;
   }
-  return false;
+  return nullptr;
+}
+
+void draw(std::FILE* screen, const std::string& text) {
+  std::fputs(text.c_str(), screen);
+  std::fflush(screen);
 }
 
 }  // namespace
 
-ProgressBar::ProgressBar(bool wanted)
-    : enabled_{wanted && (isatty(STDERR_FILENO) != 0 || launcher_writes_to_terminal())} {}
+ProgressBar::ProgressBar(bool wanted) {
+  if (!wanted) return;
+  static std::FILE* const screen = find_screen();
+  screen_ = screen;
+}
 
 void ProgressBar::show(double fraction, const std::string& text) {
   const auto now = std::chrono::steady_clock::now();
-  if (!enabled_ || now < next_draw_) return;
+  if (screen_ == nullptr || now < next_draw_) return;
   // Each draw wakes the launcher, which then competes with a rank for one sample.
   next_draw_ = now + std::chrono::milliseconds{250};
   constexpr int kWidth = 24;
   fraction = std::clamp(fraction, 0.0, 1.0);
   const std::string filled(static_cast<std::size_t>(fraction * kWidth), '#');
-  fmt::print(stderr, "\r[{:<{}}] {:3.0f}% {:.46}\033[K", filled, kWidth, 100 * fraction, text);
+  draw(screen_,
+       fmt::format("\r[{:<{}}] {:3.0f}% {:.46}\033[K", filled, kWidth, 100 * fraction, text));
   drawn_ = true;
 }
 
 void ProgressBar::clear() {
-  if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
+  if (std::exchange(drawn_, false)) draw(screen_, "\r\033[K");
 }
 
 }  // namespace overlap::micro

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <string>
 
 namespace overlap::micro {
@@ -17,7 +18,7 @@ class ProgressBar {
   void clear();
 
  private:
-  bool enabled_;
+  std::FILE* screen_ = nullptr;
   bool drawn_ = false;
   std::chrono::steady_clock::time_point next_draw_{};
 };
