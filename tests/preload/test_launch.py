@@ -54,8 +54,10 @@ def test_warns_once_under_the_launcher_of_the_other_mpi(build):
     other = "openmpi" if build.family == "mpich" else "mpich"
     if not shutil.which(f"mpirun.{other}"):
         pytest.skip(f"{other} is not installed")
-    done = run([f"mpirun.{other}", "-np", 2, build.program("progress_run"),
-                build.program("preload_habits"), "level"], status=None)
+    launcher, program = [f"mpirun.{other}", "-np", 2], [build.program("preload_habits"), "level"]
+    if run([*launcher, *program], status=None).returncode != 0:
+        pytest.skip("this MPI refuses that launcher by itself")
+    done = run([*launcher, build.program("progress_run"), *program])
     assert done.stderr.count("did not join one job") == 1
 
 

@@ -22,6 +22,8 @@ def test_a_threaded_session_ends_the_baton_and_the_notice_names_the_cure(preload
     if "no sessions" in kept.stdout:
         pytest.skip("this MPI has no sessions")
     assert (kept.stdout, kept.stderr) == ("done\n", "")
-    stopped = preloaded("tracking", "session", env={"PATIENCE_MS": 200}, status="failure")
+    stopped = preloaded("tracking", "session", env={"PATIENCE_MS": 200}, status=None)
+    if "not threaded" in stopped.stdout:
+        pytest.skip("this MPI gives a session no higher level than MPI_Init got")
     assert "starved" in stopped.stderr
     assert stopped.stderr.count("PROGRESS_THREAD_LEVEL=multiple") == 1

@@ -1,4 +1,5 @@
 // tracking CASE: the wrappers' records must outlast each of these, so that progress goes on after.
+#include <array>
 #include <functional>
 #include <map>
 #include <stdexcept>
@@ -120,6 +121,13 @@ void open_threaded_session() {
   MPI_Session session = MPI_SESSION_NULL;
   MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session);
   MPI_Info_free(&info);
+  MPI_Session_get_info(session, &info);
+  std::array<char, 32> level{};
+  int length = level.size();
+  int found = 0;
+  MPI_Info_get_string(info, "thread_level", &length, level.data(), &found);
+  MPI_Info_free(&info);
+  if (found != 0 && level.data() != std::string{"MPI_THREAD_MULTIPLE"}) std::puts("not threaded");
   require_progress();
   MPI_Session_finalize(&session);
 #else
