@@ -91,6 +91,11 @@ constexpr std::array<LauncherVariables, 6> kLaunchers{{
 
 const char* process_environment(const char* name) { return std::getenv(name); }
 
+std::string variable(const char* name) {
+  const char* value = process_environment(name);
+  return value != nullptr ? value : "";
+}
+
 std::optional<LocalRank> find_local_rank(const Environment& environment) {
   for (const LauncherVariables& names : kLaunchers) {
     if (const std::optional<int> rank = count_variable(environment, names.rank)) {

@@ -11,6 +11,8 @@ namespace overlap::placement {
 // Gives a variable's value, or null if it is not set.
 using Environment = std::function<const char*(const char* name)>;
 const char* process_environment(const char* name);
+// The same, but empty if it is not set.
+std::string variable(const char* name);
 
 struct LocalRank {
   int rank = 0;                   // Among the job's ranks on this node.

@@ -17,6 +17,7 @@ namespace overlap::preload {
 namespace {
 
 using placement::launched_as_first_rank;
+using placement::variable;
 using progress::Gate;
 using progress::Mode;
 using progress::notice;
@@ -34,17 +35,12 @@ constinit Traffic* made_traffic = nullptr;
 constinit int visible_level = MPI_THREAD_MULTIPLE;
 constinit progress::PreloadPort* port = nullptr;
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // The level that a plain MPI_Init would get.
 int default_level() {
 #ifdef OPEN_MPI
-  const std::string_view wish = variable("OMPI_MPI_THREAD_LEVEL");
+  const std::string wish = variable("OMPI_MPI_THREAD_LEVEL");
 #else
-  const std::string_view wish = variable("MPIR_CVAR_DEFAULT_THREAD_LEVEL");
+  const std::string wish = variable("MPIR_CVAR_DEFAULT_THREAD_LEVEL");
 #endif
   const auto names = [&](const char* word, const char* digit) {
     return strcasestr(wish.data(), word) != nullptr || wish == digit;
@@ -64,7 +60,7 @@ int level_to_request(const Settings& settings, int asked) {
 bool mpi_has_own_thread() {
 #ifndef OPEN_MPI
   for (const char* name : {"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS"}) {
-    const std::string_view value = variable(name);
+    const std::string value = variable(name);
     if (value == "1" || value == "yes" || value == "true" || value == "on") return true;
   }
 #endif

@@ -17,6 +17,7 @@
 namespace {
 
 namespace fs = std::filesystem;
+using overlap::placement::variable;
 
 constexpr const char* kUsage = R"(Usage: mpirun -np N progress_run PROGRAM [ARGUMENT...]
 
@@ -36,11 +37,6 @@ The manual (preload.md) lists the other variables.
     overlap::placement::let_first_rank_speak();
   }
   std::exit(status);
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 std::string joined(const std::string& first, const std::string& second) {
