@@ -19,6 +19,7 @@ endif()
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
+add_subdirectory(support)
 add_subdirectory(placement)
 add_subdirectory(delay)
 add_subdirectory(progress)

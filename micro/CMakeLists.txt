@@ -12,7 +12,7 @@ target_link_libraries(micro_core PUBLIC fmt::fmt overlap_gpu overlap_placement
 add_library(micro_harness STATIC
   harness/accelerator.cpp harness/modes.cpp harness/mpi.cpp harness/passive.cpp harness/plain.cpp
   harness/program.cpp harness/sampler.cpp harness/session.cpp harness/survey.cpp harness/sweep.cpp)
-target_link_libraries(micro_harness PUBLIC micro_core progress_node progress ndelay
+target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress ndelay
                       PRIVATE OpenMP::OpenMP_CXX)
 
 add_library(micro_rma STATIC ops/rma.cpp ops/window.cpp rma_flags.cpp)

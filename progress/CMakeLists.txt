@@ -5,18 +5,10 @@ add_library(progress_core STATIC engine.cpp report.cpp settings.cpp thread_setup
             wait_policy.cpp)
 target_link_libraries(progress_core PUBLIC overlap_placement)
 
-# Compiled against MPI but not linked to it, as the preload needs.
-add_library(mpi_headers INTERFACE)
-target_include_directories(mpi_headers SYSTEM INTERFACE ${MPI_CXX_INCLUDE_DIRS})
-target_compile_definitions(mpi_headers INTERFACE ${MPI_CXX_COMPILE_DEFINITIONS})
-
-add_library(progress_node STATIC node.cpp)
-target_link_libraries(progress_node PUBLIC mpi_headers)
-
 overlap_library(progress EXPORTS exports.map
                 SOURCES api.cpp finalize_hook.cpp last_meeting.cpp mpi_poll.cpp report_delivery.cpp
                         runtime.cpp survey.cpp)
-target_link_libraries(progress PRIVATE progress_core progress_node PUBLIC MPI::MPI_C)
+target_link_libraries(progress PRIVATE progress_core overlap_node PUBLIC MPI::MPI_C)
 # The thread and the exit handler must outlive a dlclose.
 target_link_options(progress PRIVATE "LINKER:-z,nodelete")
 overlap_publish(progress HEADERS progress.h progress.hpp)

@@ -40,6 +40,8 @@ int guarded(Call call) noexcept {
     return PROGRESS_SUCCESS;
   } catch (const Error& error) {
     return remember(error.code(), error.what());
+  } catch (const overlap::support::MpiError& error) {
+    return remember(PROGRESS_ERR_MPI, error.what());
   } catch (const std::exception& error) {
     return remember(PROGRESS_ERR_SYSTEM, error.what());
   }

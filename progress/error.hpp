@@ -5,6 +5,7 @@
 #include <string>
 
 #include "progress/progress.h"
+#include "support/mpi_error.hpp"
 
 namespace overlap::progress {
 
@@ -18,10 +19,7 @@ class Error : public std::runtime_error {
   int code_;
 };
 
-inline void check_mpi(int result, const char* call) {
-  if (result == 0) return;
-  throw Error{PROGRESS_ERR_MPI, std::string{call} + " failed with code " + std::to_string(result)};
-}
+using support::check_mpi;
 
 inline void notice(const std::string& message) {
   std::fprintf(stderr, "libprogress: %s\n", message.c_str());

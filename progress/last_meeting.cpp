@@ -15,7 +15,7 @@
 #include <thread>
 
 #include "progress/mpi_poll.hpp"
-#include "progress/node.hpp"
+#include "support/node.hpp"
 
 namespace overlap::progress {
 
@@ -65,7 +65,7 @@ void meet_before_finalize(bool all_have_library) {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
   int length = 0;
   PMPI_Get_library_version(version.data(), &length);
-  if (world_size() == 1 || std::strstr(version.data(), "ch4:ucx") == nullptr) return;
+  if (support::world_size() == 1 || std::strstr(version.data(), "ch4:ucx") == nullptr) return;
   const int socket = all_have_library ? launcher_socket(version.data()) : -1;
   socket >= 0 ? meet_at_launcher(socket) : outwait_barrier();
 }

@@ -6,12 +6,15 @@
 #include <filesystem>
 #include <fstream>
 
-#include "progress/node.hpp"
+#include "progress/error.hpp"
+#include "support/node.hpp"
 
 namespace overlap::progress {
 namespace {
 
-bool writes_report(const Settings& settings) { return settings.local || world_rank() == 0; }
+bool writes_report(const Settings& settings) {
+  return settings.local || support::world_rank() == 0;
+}
 bool names_file(const Settings& settings) {
   return !settings.report.empty() && settings.report != "1";
 }
@@ -26,7 +29,7 @@ const std::string& report_path(const Settings& settings) {
     MPI_Comm parent = MPI_COMM_NULL;
     PMPI_Comm_get_parent(&parent);
     if (parent != MPI_COMM_NULL) path.append(".spawned-").append(std::to_string(getpid()));
-    if (settings.local) path.append(".").append(std::to_string(world_rank()));
+    if (settings.local) path.append(".").append(std::to_string(support::world_rank()));
     return path;
   }();
   return fixed;
@@ -59,7 +62,7 @@ void check_report_path(const Settings& settings) {
   const bool writer = writes_report(settings);
   std::string problem =
       writer && names_file(settings) ? problem_with_path(report_path(settings)) : "";
-  if (!settings.local) problem = first_complaint(problem);
+  if (!settings.local) problem = support::first_error(problem);
   if (problem.empty()) return;
   if (writer) notice(problem);
   throw Error{PROGRESS_ERR_SETTING, problem};
@@ -68,7 +71,7 @@ void check_report_path(const Settings& settings) {
 void deliver_report(const Settings& settings, const std::string& mode, const RankReport& own) {
   Report report{mode, {own}};
   if (!settings.local) {
-    if (writes_report(settings)) report.ranks.resize(world_size());
+    if (writes_report(settings)) report.ranks.resize(support::world_size());
     PMPI_Gather(&own, sizeof own, MPI_BYTE, report.ranks.data(), sizeof own, MPI_BYTE, 0,
                 MPI_COMM_WORLD);
   }

@@ -9,8 +9,8 @@
 #include "progress/finalize_hook.hpp"
 #include "progress/last_meeting.hpp"
 #include "progress/mpi_family.hpp"
-#include "progress/node.hpp"
 #include "progress/report_delivery.hpp"
+#include "support/node.hpp"
 
 namespace overlap::progress {
 namespace {
@@ -203,7 +203,7 @@ void Runtime::report(const Settings& settings) {
   if (preloaded ? !*attachment_.timed : settings.report.empty()) return;
   const char* mode = settings.mode == Mode::observe ? "observe" : "on";
   deliver_report(settings, preloaded ? mode : "linked",
-                 {world_rank(), Clock::now() - std::max(kLoadedAt, attached_at_),
+                 {support::world_rank(), Clock::now() - std::max(kLoadedAt, attached_at_),
                   preloaded ? *attachment_.waits : Waits{}, read_stats()});
 }
 
@@ -260,7 +260,7 @@ void Runtime::set_up(const Settings& settings, bool together) {
   std::atexit([] {
     if (Gate* running = instance().gate_at_exit_.load()) running->hold(kWaitAtExit);
   });
-  if (!intercepts_finalize() && world_rank() == 0) {
+  if (!intercepts_finalize() && support::world_rank() == 0) {
     notice(
         "this library was loaded after MPI, so it cannot see MPI_Finalize: link it before MPI, "
         "or call progress_finalize and MPI_Barrier first");

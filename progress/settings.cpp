@@ -16,7 +16,7 @@ constexpr const char* kIntervalRange = "a whole number of microseconds from 1 to
 
 class SettingsReader {
  public:
-  explicit SettingsReader(const placement::Environment& environment) : environment_{environment} {}
+  explicit SettingsReader(const support::Environment& environment) : environment_{environment} {}
 
   void read_variables() {
     if (environment_("DISABLE_UTI") != nullptr) settings.placement = Placement::inherit;
@@ -108,12 +108,12 @@ class SettingsReader {
     }
   }
 
-  const placement::Environment& environment_;
+  const support::Environment& environment_;
 };
 
 }  // namespace
 
-Settings read_settings(const progress_options* options, const placement::Environment& environment) {
+Settings read_settings(const progress_options* options, const support::Environment& environment) {
   SettingsReader reader{environment};
   reader.read_variables();
   if (options != nullptr) reader.read_options(*options);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "placement/local_rank.hpp"
 #include "progress/progress.h"
+#include "support/launchers.hpp"
 
 namespace overlap::progress {
 
@@ -34,6 +34,6 @@ struct Settings {
 
 // `options` may be null. An empty variable counts as unset, except for DISABLE_UTI.
 Settings read_settings(const progress_options* options,
-                       const placement::Environment& environment = placement::process_environment);
+                       const support::Environment& environment = support::process_environment);
 
 }  // namespace overlap::progress

@@ -3,7 +3,8 @@
 #include <sstream>
 #include <utility>
 
-#include "progress/node.hpp"
+#include "progress/error.hpp"
+#include "support/node.hpp"
 
 namespace overlap::progress {
 namespace {
@@ -60,23 +61,23 @@ placement::Machine machine_or_nothing() {
 
 int local_rank() {
   try {
-    if (const auto found = placement::find_local_rank()) return found->rank;
+    if (const auto found = support::find_local_rank()) return found->rank;
   } catch (const std::invalid_argument& error) {
     refuse(error.what(), true);
   }
-  return world_rank();
+  return support::world_rank();
 }
 
 }  // namespace
 
 Site survey_together(const Settings& settings) {
   const RankCpus own = own_cpus(settings);
-  const std::string problem = first_complaint(problem_with(settings, own));
-  if (!problem.empty()) refuse(problem, world_rank() == 0);
+  const std::string problem = support::first_error(problem_with(settings, own));
+  if (!problem.empty()) refuse(problem, support::world_rank() == 0);
 
   // One rank plans for the node, so that hwloc reads the machine once.
-  const Node node{boot_id()};
-  const std::vector<std::string> texts = all_gather_text(encode(own), node.comm());
+  const support::Node node{support::boot_id()};
+  const std::vector<std::string> texts = support::all_gather_text(encode(own), node.comm());
   std::vector<placement::Offload> plan;
   if (node.rank() == 0) {
     std::vector<RankCpus> ranks;

@@ -39,6 +39,7 @@ endfunction()
 
 add_subdirectory(gpu)
 add_subdirectory(packaging)
+add_subdirectory(support)
 add_subdirectory(placement)
 add_subdirectory(delay)
 add_subdirectory(progress)

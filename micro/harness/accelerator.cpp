@@ -9,7 +9,7 @@
 #include "micro/harness/errors.hpp"
 #include "micro/harness/mpi.hpp"
 #include "micro/harness/parse.hpp"
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -25,7 +25,7 @@ std::optional<int> index_variable(const char* name, int most) try {
 int own_device(int count) {
   if (const auto named = index_variable("OVERLAP_GPU", count - 1)) return *named;
   if (const auto rank = index_variable("LOCAL_RANK", INT_MAX)) return *rank % count;
-  const auto launched = placement::find_local_rank();
+  const auto launched = support::find_local_rank();
   return launched ? launched->rank % count : 0;
 }
 

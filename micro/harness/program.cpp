@@ -15,8 +15,8 @@
 #include "micro/harness/errors.hpp"
 #include "micro/harness/report/csv.hpp"
 #include "micro/harness/report/json.hpp"
-#include "placement/local_rank.hpp"
-#include "progress/node.hpp"
+#include "support/launchers.hpp"
+#include "support/node.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -47,19 +47,13 @@ void require_runnable(const std::vector<Experiment>& plan) {
 }
 
 // Under another MPI's launcher, every process would measure by itself as a job of one rank.
-void require_one_job(const Job& job) try {
-  const auto launched = placement::find_local_rank();
-  if (!launched || job.ranks.size() > 1) return;
-  // A shell inside a Slurm allocation looks like the first of several tasks.
-  const bool has_peers =
-      launched->world_rank > 0 || (launched->count > 1 && launched->launcher != "Slurm");
-  if (!has_peers) return;
+void require_one_job(const Job& job) {
+  const auto launched = support::split_job(static_cast<int>(job.ranks.size()));
+  if (!launched) return;
   throw UsageError{fmt::format(
       "{} started several processes, but they did not join one job; use the launcher of the MPI "
       "that this was built for ({}), or with srun, that MPI's --mpi",
       launched->launcher, job.mpi_version)};
-} catch (const std::invalid_argument&) {
-  return;  // A launcher's variable that makes no sense says nothing about the job.
 }
 
 // Collective. The ranks that give the same `pool` draw on the same `available` bytes.
@@ -68,7 +62,7 @@ void require_room(const std::vector<Experiment>& plan, double Experiment::*bytes
   std::vector<double> needed;
   needed.reserve(plan.size());
   for (const Experiment& each : plan) needed.push_back(each.skip_reason.empty() ? each.*bytes : 0);
-  const progress::Node sharers{pool};
+  const support::Node sharers{pool};
   OVERLAP_CHECK(MPI_Allreduce(MPI_IN_PLACE, needed.data(), static_cast<int>(needed.size()),
                               MPI_DOUBLE, MPI_SUM, sharers.comm()));
   std::string problem;
@@ -79,13 +73,13 @@ void require_room(const std::vector<Experiment>& plan, double Experiment::*bytes
         fmt::format("{} for its {} rank{}", what, sharers.size(), sharers.size() == 1 ? "" : "s"),
         available);
   }
-  problem = progress::first_complaint(problem);
+  problem = support::first_error(problem);
   if (!problem.empty()) throw UsageError{problem};
 }
 
 // Linux grants memory that it does not have, and then kills the job that touches it.
 void require_memory(const std::vector<Experiment>& plan, const Job& job) {
-  const RankInfo& own = job.ranks[progress::world_rank()];
+  const RankInfo& own = job.ranks[support::world_rank()];
   require_room(plan, &Experiment::bytes_per_rank, own.machine, own.host,
                available_memory_bytes().value_or(INFINITY));
   if (!job.gpu) return;
@@ -133,7 +127,7 @@ class Program {
     const int wanted = choose_thread_level();
     MPI_Init_thread(nullptr, nullptr, wanted, &provided);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    speaks_ = progress::world_rank() == 0;
+    speaks_ = support::world_rank() == 0;
     int status = kBadUsage;
     try {
       if (provided < wanted) throw UsageError{"this MPI does not provide that --thread-level"};
@@ -142,8 +136,7 @@ class Program {
       say(error.what());
     } catch (const BadProgressSetting&) {
     } catch (const std::exception& error) {
-      fmt::print(stderr, "{}: rank {}: {}\n", benchmark_.name, progress::world_rank(),
-                 error.what());
+      fmt::print(stderr, "{}: rank {}: {}\n", benchmark_.name, support::world_rank(), error.what());
       MPI_Abort(MPI_COMM_WORLD, kFailure);
     }
     MPI_Finalize();
@@ -152,7 +145,7 @@ class Program {
 
  private:
   static bool started_by_launcher() try {
-    return placement::find_local_rank().has_value();
+    return support::find_local_rank().has_value();
   } catch (const std::invalid_argument&) {
     return true;
   }
@@ -195,7 +188,7 @@ class Program {
   }
 
   int run() {
-    gpu_problem_ = progress::first_complaint(gpu_problem_);
+    gpu_problem_ = support::first_error(gpu_problem_);
     if (!gpu_problem_.empty()) {
       if (options_.gpu.required()) throw UsageError{gpu_problem_};
       gpu_.reset();

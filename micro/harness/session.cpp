@@ -9,7 +9,7 @@
 #include <csignal>
 
 #include "micro/harness/errors.hpp"
-#include "progress/node.hpp"
+#include "support/node.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -52,7 +52,7 @@ Session::Session(const std::string& benchmark, const Options& options, const Job
       problem = error.what();
     }
   }
-  problem = progress::first_complaint(problem);
+  problem = support::first_error(problem);
   if (!problem.empty()) throw UsageError{problem};
 }
 
@@ -62,7 +62,7 @@ bool Session::agree() {
   std::array state{own_failure_.empty() ? 0.0 : 1.0, elapsed_s()};
   comm_.max(state);
   now_s_ = state[1];
-  if (state[0] != 0) stop_cause_ = progress::first_complaint(own_failure_);
+  if (state[0] != 0) stop_cause_ = support::first_error(own_failure_);
   return !stopped();
 }
 

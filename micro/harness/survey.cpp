@@ -10,7 +10,7 @@
 #include "micro/harness/accelerator.hpp"
 #include "micro/harness/job.hpp"
 #include "micro/harness/mpi.hpp"
-#include "progress/node.hpp"
+#include "support/node.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -24,10 +24,10 @@ int compute_threads() {
 
 std::vector<RankInfo> gather_ranks(const std::string& gpu) {
   const std::string own = fmt::format(
-      "{}\n{}\n{}\n{}\n{}", progress::host_name(), progress::boot_id(),
+      "{}\n{}\n{}\n{}\n{}", support::host_name(), support::boot_id(),
       placement::format_cpu_list(placement::process_affinity()), compute_threads(), gpu);
   std::vector<RankInfo> ranks;
-  for (const std::string& text : progress::all_gather_text(own, MPI_COMM_WORLD)) {
+  for (const std::string& text : support::all_gather_text(own, MPI_COMM_WORLD)) {
     std::istringstream lines{text};
     RankInfo& rank = ranks.emplace_back();
     std::string cpus;
@@ -59,7 +59,7 @@ void describe_gpu(Job& job) {
   job.test_device = !runtime.backend->is_real();
   const std::optional<bool> aware = gpu::mpi_is_aware_of(runtime.vendor);
   // One rank's "no" holds for all.
-  const std::string refusal = progress::first_complaint(aware == false ? "no" : "");
+  const std::string refusal = support::first_error(aware == false ? "no" : "");
   job.gpu_aware = refusal.empty() ? aware : false;
 }
 

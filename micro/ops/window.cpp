@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "micro/harness/errors.hpp"
-#include "progress/node.hpp"
+#include "support/node.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -26,7 +26,7 @@ std::string why_no_window(WindowKind kind, int result) {
 Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place) {
   const int result = open(comm, kind, padded(bytes), place);
   const std::string problem =
-      progress::first_complaint(result == MPI_SUCCESS ? "" : why_no_window(kind, result));
+      support::first_error(result == MPI_SUCCESS ? "" : why_no_window(kind, result));
   if (!problem.empty()) throw Unsupported{problem};
   OVERLAP_CHECK(MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN));
 

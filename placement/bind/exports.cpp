@@ -8,7 +8,7 @@
 namespace overlap::placement {
 namespace {
 
-void export_threads(const RankPlan& plan, const Environment& inherited, Exports& exports) {
+void export_threads(const RankPlan& plan, const support::Environment& inherited, Exports& exports) {
   std::vector<std::string> places;
   std::vector<int> first_cpus;
   for (const CpuSet& place : plan.places) {
@@ -24,8 +24,8 @@ void export_threads(const RankPlan& plan, const Environment& inherited, Exports&
   exports["GOMP_CPU_AFFINITY"] = fmt::format("{}", fmt::join(first_cpus, " "));
 }
 
-void export_gpu(const Gpu& own, const Gpus& visible, bool keep_peers, const Environment& inherited,
-                Exports& exports) {
+void export_gpu(const Gpu& own, const Gpus& visible, bool keep_peers,
+                const support::Environment& inherited, Exports& exports) {
   if (visible.vendor == Vendor::kUnknown) {
     throw std::invalid_argument{"no GPU was found to tell the vendor from; add --gpu-vendor"};
   }
@@ -46,7 +46,7 @@ void export_gpu(const Gpu& own, const Gpus& visible, bool keep_peers, const Envi
 }  // namespace
 
 Exports rank_exports(const RankPlan& plan, int local_rank, const Gpus& visible,
-                     bool keep_gpus_visible, const Environment& inherited) {
+                     bool keep_gpus_visible, const support::Environment& inherited) {
   Exports exports{{"LOCAL_RANK", std::to_string(local_rank)}, {"PROGRESS_CPUS", std::nullopt}};
   if (plan.progress_cpu) exports["PROGRESS_CPUS"] = std::to_string(*plan.progress_cpu);
   export_threads(plan, inherited, exports);

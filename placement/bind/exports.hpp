@@ -2,7 +2,7 @@
 #pragma once
 
 #include "placement/bind/plan.hpp"
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 namespace overlap::placement {
 
@@ -10,6 +10,6 @@ namespace overlap::placement {
 using Exports = std::map<std::string, std::optional<std::string>>;
 
 Exports rank_exports(const RankPlan& plan, int local_rank, const Gpus& visible,
-                     bool keep_gpus_visible, const Environment& inherited);
+                     bool keep_gpus_visible, const support::Environment& inherited);
 
 }  // namespace overlap::placement

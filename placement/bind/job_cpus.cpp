@@ -13,9 +13,9 @@ std::string process_file(pid_t process, const char* name) {
   return file_text("/proc/" + std::to_string(process) + "/" + name);
 }
 
-bool belongs_to_rank(pid_t process, const LocalRank& local) try {
+bool belongs_to_rank(pid_t process, const support::LocalRank& local) try {
   const std::vector<std::string> entries = split_at('\0', process_file(process, "environ"));
-  const auto theirs = find_local_rank([&](const char* name) -> const char* {
+  const auto theirs = support::find_local_rank([&](const char* name) -> const char* {
     const std::string start = std::string{name} + '=';
     for (const std::string& entry : entries) {
       if (entry.starts_with(start)) return entry.c_str() + start.size();
@@ -28,7 +28,7 @@ bool belongs_to_rank(pid_t process, const LocalRank& local) try {
 }
 
 // Slurm lists the node's masks in hexadecimal, or its CPUs by number, each with an optional *N.
-CpuSet slurm_cpus(const Environment& environment) {
+CpuSet slurm_cpus(const support::Environment& environment) {
   const char* type = environment("SLURM_CPU_BIND_TYPE");
   const char* list = environment("SLURM_CPU_BIND_LIST");
   if (type == nullptr || list == nullptr) return {};
@@ -53,7 +53,7 @@ CpuSet slurm_cpus(const Environment& environment) {
 
 }  // namespace
 
-pid_t launcher_process(const LocalRank& local) {
+pid_t launcher_process(const support::LocalRank& local) {
   pid_t process = getppid();
   while (belongs_to_rank(process, local)) {
     const int parent = whole_number(field_of(process_file(process, "status"), "PPid:")).value_or(0);
@@ -63,7 +63,8 @@ pid_t launcher_process(const LocalRank& local) {
   return process;
 }
 
-CpuSet job_cpus(const std::optional<LocalRank>& local, const Environment& environment) {
+CpuSet job_cpus(const std::optional<support::LocalRank>& local,
+                const support::Environment& environment) {
   CpuSet cpus;
   if (local && local->launcher == "Slurm") {
     cpus = slurm_cpus(environment);

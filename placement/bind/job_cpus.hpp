@@ -4,15 +4,16 @@
 #include <sys/types.h>
 
 #include "placement/cpu_set.hpp"
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 namespace overlap::placement {
 
 // The nearest ancestor that is not part of this rank, as a wrapper script would be.
-pid_t launcher_process(const LocalRank& local);
+pid_t launcher_process(const support::LocalRank& local);
 
 // A rank's own mask says nothing of the job, since launchers bind each rank apart. So this is
 // the launcher's mask, or all of the masks that Slurm dealt out: the same on every local rank.
-CpuSet job_cpus(const std::optional<LocalRank>& local, const Environment& environment);
+CpuSet job_cpus(const std::optional<support::LocalRank>& local,
+                const support::Environment& environment);
 
 }  // namespace overlap::placement

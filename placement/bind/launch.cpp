@@ -83,7 +83,7 @@ void export_variables(const Exports& exports) {
   }
 }
 
-std::vector<std::string> full_command(const BindOptions& options, const LocalRank& local) {
+std::vector<std::string> full_command(const BindOptions& options, const support::LocalRank& local) {
   if (options.profiler == Profiler::kNone) return options.command;
   std::error_code error;
   std::filesystem::create_directories(options.profile_dir, error);

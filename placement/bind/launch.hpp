@@ -17,7 +17,7 @@ std::set<int> bound_memory();
 void export_variables(const Exports& exports);
 
 // The user's command, behind the profiler if there is one. Makes the profiles' folder.
-std::vector<std::string> full_command(const BindOptions& options, const LocalRank& local);
+std::vector<std::string> full_command(const BindOptions& options, const support::LocalRank& local);
 [[noreturn]] void become(std::vector<std::string> command);
 
 }  // namespace overlap::placement

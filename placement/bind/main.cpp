@@ -15,7 +15,7 @@
 namespace overlap::placement {
 namespace {
 
-Node describe_job(const BindOptions& options, const std::optional<LocalRank>& local) {
+Node describe_job(const BindOptions& options, const std::optional<support::LocalRank>& local) {
   Node node = discover_node(options.topology, options.vendor);
   if (options.cpus) {
     if (const CpuSet allowed = node.machine.cpus();
@@ -26,14 +26,14 @@ Node describe_job(const BindOptions& options, const std::optional<LocalRank>& lo
     }
     node.machine = node.machine.restricted_to(*options.cpus);
   } else if (options.topology.empty()) {
-    node.machine = node.machine.restricted_to(job_cpus(local, process_environment));
+    node.machine = node.machine.restricted_to(job_cpus(local, support::process_environment));
   }
   if (!options.gpu_numa.empty()) override_gpu_numa(node, options.gpu_numa);
-  node.gpus = visible_gpus(node.gpus, process_environment);
+  node.gpus = visible_gpus(node.gpus, support::process_environment);
   return node;
 }
 
-int ranks_on_node(const BindOptions& options, const std::optional<LocalRank>& local) {
+int ranks_on_node(const BindOptions& options, const std::optional<support::LocalRank>& local) {
   if (!local) {
     if (options.ranks > 1 && !options.plan) {
       throw std::invalid_argument{"--ranks is above 1, but no known launcher gave a local rank"};
@@ -74,8 +74,8 @@ void warn_of_distance(const std::vector<RankPlan>& plan) {
              far - plan.begin(), far->numa());
 }
 
-void run_bind(BindOptions options, const std::optional<LocalRank>& found) {
-  const LocalRank local = found.value_or(LocalRank{});
+void run_bind(BindOptions options, const std::optional<support::LocalRank>& found) {
+  const support::LocalRank local = found.value_or(support::LocalRank{});
   const bool speaks_for_job = local.world_rank.value_or(local.rank) == 0;
   if (options.help || options.version) {
     const std::string text = options.help ? bind_help() : "overlap_bind " OVERLAP_VERSION "\n";
@@ -93,8 +93,8 @@ void run_bind(BindOptions options, const std::optional<LocalRank>& found) {
   }
 
   const RankPlan& own = plan[local.rank];
-  export_variables(
-      rank_exports(own, local.rank, node.gpus, options.keep_gpus_visible, process_environment));
+  export_variables(rank_exports(own, local.rank, node.gpus, options.keep_gpus_visible,
+                                support::process_environment));
   bind_cpus(own.cpus());
   // Containers often forbid the call. First touch then keeps most memory local all the same.
   if (const auto refusal = bind_memory(own.memory); refusal && node.numa_distance.size() > 1) {
@@ -112,7 +112,8 @@ void run_bind(BindOptions options, const std::optional<LocalRank>& found) {
 // Ranks cannot talk before MPI_Init, so the first to claim a name for the message prints it. An
 // abstract socket's name needs no clean-up. All then wait: late ranks must still find the claim,
 // and a launcher kills the job as soon as one rank exits.
-void fail_once_per_node(const std::string& message, const std::optional<LocalRank>& local) {
+void fail_once_per_node(const std::string& message,
+                        const std::optional<support::LocalRank>& local) {
   const bool has_peers = local && local->count != 1;
   bool claimed_by_peer = false;
   if (has_peers) {
@@ -132,10 +133,10 @@ void fail_once_per_node(const std::string& message, const std::optional<LocalRan
 
 int main(int argc, char** argv) {
   using namespace overlap::placement;
-  std::optional<LocalRank> local;
+  std::optional<overlap::support::LocalRank> local;
   try {
-    local = find_local_rank();
-    run_bind(parse_bind_options(argc, argv, process_environment), local);
+    local = overlap::support::find_local_rank();
+    run_bind(parse_bind_options(argc, argv, overlap::support::process_environment), local);
     if (std::fflush(stdout) != 0) throw std::runtime_error{"cannot write to standard output"};
     return 0;
   } catch (const std::invalid_argument& error) {

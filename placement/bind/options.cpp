@@ -183,7 +183,7 @@ std::set<const Flag*> read_flags(int argc, char** argv, BindOptions& options) {
 
 }  // namespace
 
-BindOptions parse_bind_options(int argc, char** argv, const Environment& environment) {
+BindOptions parse_bind_options(int argc, char** argv, const support::Environment& environment) {
   BindOptions options;
   const std::set<const Flag*> given = read_flags(argc, argv, options);
   if (options.help || options.version) return options;

@@ -6,7 +6,7 @@
 
 #include "placement/bind/node.hpp"
 #include "placement/bind/request.hpp"
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 namespace overlap::placement {
 
@@ -31,7 +31,7 @@ struct BindOptions {
 };
 
 // Options end at the first word that is not one. Throws std::invalid_argument.
-BindOptions parse_bind_options(int argc, char** argv, const Environment& environment);
+BindOptions parse_bind_options(int argc, char** argv, const support::Environment& environment);
 std::string bind_help();
 
 }  // namespace overlap::placement

@@ -57,7 +57,7 @@ std::string plan_as_json(const std::vector<RankPlan>& plan) {
   return fmt::format("[\n{}\n]\n", fmt::join(objects, ",\n"));
 }
 
-std::string read_back_report(const LocalRank& local, Vendor vendor, bool json) {
+std::string read_back_report(const support::LocalRank& local, Vendor vendor, bool json) {
   const char* progress = std::getenv("PROGRESS_CPUS");
   const CpuSet progress_cpus = progress ? parse_cpu_list(progress) : CpuSet{};
   const char* gpus =

@@ -76,7 +76,7 @@ std::vector<const char*> upper_visibility_variables(Vendor vendor) {
   return {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"};
 }
 
-Gpus visible_gpus(Gpus gpus, const Environment& environment) {
+Gpus visible_gpus(Gpus gpus, const support::Environment& environment) {
   if (gpus.vendor == Vendor::kUnknown) {
     if (gpus.devices.empty()) return gpus;
     if (environment("ROCR_VISIBLE_DEVICES") || environment("HIP_VISIBLE_DEVICES")) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "placement/bind/node.hpp"
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 namespace overlap::placement {
 
@@ -14,6 +14,6 @@ std::vector<const char*> upper_visibility_variables(Vendor vendor);
 
 // Keeps the listed GPUs, in the list's order. Where a vendor is known but none of its GPUs was
 // found, the list is taken at its word. Throws std::invalid_argument for a GPU that is not there.
-Gpus visible_gpus(Gpus gpus, const Environment& environment);
+Gpus visible_gpus(Gpus gpus, const support::Environment& environment);
 
 }  // namespace overlap::placement

@@ -7,7 +7,7 @@ add_library(preload_core STATIC plea.cpp)
 overlap_library(progress_preload EXPORTS exports.map
                 SOURCES lifecycle.cpp mpi_library.cpp neighbours.cpp open_mpi_locks.cpp
                         requests.cpp sessions.cpp traffic.cpp windows.cpp wrappers.cpp
-                        ../mpi_poll.cpp ../node.cpp)
+                        ../mpi_poll.cpp ../../support/node.cpp)
 target_include_directories(progress_preload PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(progress_preload PRIVATE OMPI_OMIT_MPI1_COMPAT_DECLS=0)
 target_compile_options(progress_preload PRIVATE

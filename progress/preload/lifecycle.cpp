@@ -6,23 +6,24 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "placement/local_rank.hpp"
-#include "progress/node.hpp"
+#include "progress/error.hpp"
 #include "progress/preload/open_mpi_locks.hpp"
 #include "progress/preload/rules.hpp"
 #include "progress/preload_port.hpp"
 #include "progress/settings.hpp"
+#include "support/launchers.hpp"
+#include "support/node.hpp"
 
 namespace overlap::preload {
 namespace {
 
-using placement::launched_as_first_rank;
-using placement::variable;
 using progress::Gate;
 using progress::Mode;
 using progress::notice;
 using progress::Settings;
 using progress::ThreadLevel;
+using support::launched_as_first_rank;
+using support::variable;
 
 // MPI_Abort must not wait for a thread that may never come out of MPI.
 constexpr std::chrono::milliseconds kWaitAtAbort{100};
@@ -67,19 +68,12 @@ bool mpi_has_own_thread() {
   return false;
 }
 
-// True for one process, if a launcher's ranks have each become a job of their own.
-bool speaks_for_split_job() try {
-  const auto launched = placement::find_local_rank();
-  return launched && launched->world_rank == 1 && progress::world_size() == 1;
-} catch (const std::invalid_argument&) {
-  return false;  // The runtime reports a launcher's variable that it needs and cannot read.
-}
-
 void warn(const Settings& settings, int asked, int real) {
-  if (speaks_for_split_job()) {
+  if (const auto split = support::split_job(support::world_size());
+      split && split->world_rank == 1) {
     notice("the launcher's processes did not join one job; is it another MPI's launcher?");
   }
-  if (settings.mode != Mode::on || (!settings.local && progress::world_rank() != 0)) return;
+  if (settings.mode != Mode::on || (!settings.local && support::world_rank() != 0)) return;
   if (real < MPI_THREAD_SERIALIZED) {
     notice("this MPI does not offer MPI_THREAD_SERIALIZED, so there is no progress thread");
   } else if (settings.thread_level == ThreadLevel::multiple && real < MPI_THREAD_MULTIPLE) {

@@ -1,5 +1,5 @@
 #include "progress/preload/mpi_library.hpp"
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -107,10 +107,10 @@ void* find_mpi_variable(const char* name) {
 }
 
 void refuse_to_run(const std::string& problem, int status) {
-  if (placement::launched_as_first_rank() || progress::read_settings(nullptr).local) {
+  if (support::launched_as_first_rank() || progress::read_settings(nullptr).local) {
     progress::notice(problem);
   } else {
-    placement::let_first_rank_speak();
+    support::let_first_rank_speak();
   }
   std::fflush(nullptr);
   std::_Exit(status);

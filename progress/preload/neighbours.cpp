@@ -10,12 +10,13 @@
 #include <memory>
 #include <numeric>
 
-#include "progress/node.hpp"
+#include "progress/error.hpp"
+#include "support/node.hpp"
 
 namespace overlap::preload {
 namespace {
 
-using progress::check_mpi;
+using support::check_mpi;
 
 // The bells are in a file that has no name, so nothing is left behind however the job ends. Other
 // ranks open it through /proc, which only its owner may, and only until all of them have it.
@@ -74,7 +75,7 @@ Neighbours::Neighbours(bool alone) {
 }
 
 void Neighbours::share_bells() {
-  const progress::Node node{progress::host_id()};
+  const support::Node node{support::host_id()};
   const std::size_t bytes = node.size() * sizeof(Bell);
   Address address = node.rank() == 0 ? create_file(bytes) : Address{};
   check_mpi(PMPI_Bcast(&address, sizeof address, MPI_BYTE, 0, node.comm()), "MPI_Bcast");
@@ -84,12 +85,12 @@ void Neighbours::share_bells() {
   check_mpi(PMPI_Allreduce(&own_error, &error, 1, MPI_INT, MPI_MAX, node.comm()), "MPI_Allreduce");
   if (node.rank() == 0 && address.descriptor >= 0) ::close(address.descriptor);
 
-  const std::string problem = progress::first_complaint(
+  const std::string problem = support::first_error(
       error == 0 || node.size() == 1
           ? ""
-          : "the ranks on " + progress::host_name() + " cannot share memory through /proc (" +
+          : "the ranks on " + support::host_name() + " cannot share memory through /proc (" +
                 std::strerror(error) + "), so they serve each other on a timer, with no doorbell");
-  if (!problem.empty() && progress::world_rank() == 0) progress::notice(problem);
+  if (!problem.empty() && support::world_rank() == 0) progress::notice(problem);
   if (error != 0) {
     if (memory != MAP_FAILED) munmap(memory, bytes);
     return;

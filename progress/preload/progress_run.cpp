@@ -12,12 +12,12 @@
 #include <sstream>
 #include <string>
 
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
-using overlap::placement::variable;
+using overlap::support::variable;
 
 constexpr const char* kUsage = R"(Usage: mpirun -np N progress_run PROGRAM [ARGUMENT...]
 
@@ -31,10 +31,10 @@ The manual (preload.md) lists the other variables.
 )";
 
 [[noreturn]] void fail(int status, const std::string& problem) {
-  if (overlap::placement::launched_as_first_rank()) {
+  if (overlap::support::launched_as_first_rank()) {
     std::fprintf(stderr, "progress_run: %s\n", problem.c_str());
   } else {
-    overlap::placement::let_first_rank_speak();
+    overlap::support::let_first_rank_speak();
   }
   std::exit(status);
 }

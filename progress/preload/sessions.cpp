@@ -1,8 +1,8 @@
 // MPI sessions get no thread, but one can have a higher thread level than MPI_Init gave.
-#include "placement/local_rank.hpp"
 #include "progress/error.hpp"
 #include "progress/preload/lifecycle.hpp"
 #include "progress/preload/rules.hpp"
+#include "support/launchers.hpp"
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 namespace overlap::preload {
@@ -24,7 +24,7 @@ bool is_threaded(MPI_Session session) {
 int begin_session(Symbol& symbol, MPI_Info info, MPI_Errhandler handler, MPI_Session* session) {
   const int result = intercept<WaitKind::local, Plain, int>(symbol, info, handler, session);
   if (result == MPI_SUCCESS && is_threaded(*session) && !admit_threaded_session() &&
-      placement::launched_as_first_rank()) {
+      support::launched_as_first_rank()) {
     progress::notice(
         "a session has MPI_THREAD_MULTIPLE, so this library stops here; set "
         "PROGRESS_THREAD_LEVEL=multiple to keep it");

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "placement/local_rank.hpp"
 #include "scripts/stack_probe/checks.hpp"
+#include "support/launchers.hpp"
 
 namespace overlap::stack_probe {
 namespace {
@@ -89,7 +89,7 @@ void check_unaligned_rma() {
 
 void check_device_transfer() {
   const gpu::Runtime runtime = load_gpus();
-  const int local_rank = placement::find_local_rank().value_or(placement::LocalRank{}).rank;
+  const int local_rank = support::find_local_rank().value_or(support::LocalRank{}).rank;
   const auto device = runtime.backend->open(local_rank % runtime.device_count);
   device->select();
   const auto stream = device->make_stream();

@@ -1,3 +1,3 @@
-overlap_gtest(placement_test SOURCES cpu_set_test.cpp local_rank_test.cpp offload_test.cpp
+overlap_gtest(placement_test SOURCES cpu_set_test.cpp offload_test.cpp
               LIBRARIES overlap_placement)
 add_subdirectory(bind)

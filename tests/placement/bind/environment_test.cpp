@@ -89,7 +89,7 @@ TEST(Exports, PeersFollowTheRanksOwnGpu) {
 
 TEST(JobCpus, AreAllOfSlurmsMasks) {
   const auto cpus = [](const char* type, const char* list) {
-    return job_cpus(LocalRank{0, 2, 0, "Slurm"},
+    return job_cpus(support::LocalRank{0, 2, 0, "Slurm"},
                     holding({{"SLURM_CPU_BIND_TYPE", type}, {"SLURM_CPU_BIND_LIST", list}}));
   };
   EXPECT_EQ(cpus("mask_cpu:", "0x0C,0x10000000000000000*2"), (CpuSet{2, 3, 64}));

@@ -1,4 +1,4 @@
-#include "progress/node.hpp"
+#include "support/node.hpp"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 #include <fstream>
 #include <numeric>
 
-namespace overlap::progress {
+namespace overlap::support {
 
 std::string host_name() {
   std::array<char, 256> name{};
@@ -65,7 +65,7 @@ std::vector<std::string> all_gather_text(const std::string& text, MPI_Comm comm)
   return texts;
 }
 
-std::string first_complaint(const std::string& text) {
+std::string first_error(const std::string& text) {
   const int nobody = world_size();
   const int own = text.empty() ? nobody : world_rank();
   int first = 0;
@@ -78,4 +78,4 @@ std::string first_complaint(const std::string& text) {
   return message.data();
 }
 
-}  // namespace overlap::progress
+}  // namespace overlap::support

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace overlap::placement {
+namespace overlap::support {
 
 // Gives a variable's value, or null if it is not set.
 using Environment = std::function<const char*(const char* name)>;
@@ -25,10 +25,15 @@ struct LocalRank {
 // variable, for a value that makes no sense.
 std::optional<LocalRank> find_local_rank(const Environment& environment = process_environment);
 
+// Not empty if a launcher started several processes, yet MPI gives this one a world of one rank, as
+// happens under another MPI's launcher.
+std::optional<LocalRank> split_job(int world_size,
+                                   const Environment& environment = process_environment);
+
 // For a message that a job prints once, before MPI can say which rank this is. True with no
 // launcher.
 bool launched_as_first_rank(const Environment& environment = process_environment);
 // For the other ranks, before they fail: a launcher ends the job at the first failure.
 void let_first_rank_speak();
 
-}  // namespace overlap::placement
+}  // namespace overlap::support

@@ -1,4 +1,4 @@
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 #include <array>
 #include <charconv>
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <thread>
 
-namespace overlap::placement {
+namespace overlap::support {
 namespace {
 
 [[noreturn]] void reject_variable(const char* name, std::string_view value, const char* expected) {
@@ -108,6 +108,17 @@ std::optional<LocalRank> find_local_rank(const Environment& environment) {
   return std::nullopt;
 }
 
+std::optional<LocalRank> split_job(int world_size, const Environment& environment) try {
+  std::optional<LocalRank> launched = find_local_rank(environment);
+  if (!launched || world_size > 1) return std::nullopt;
+  // A shell inside a Slurm allocation looks like the first of several tasks.
+  const bool has_peers =
+      launched->world_rank > 0 || (launched->count > 1 && launched->launcher != "Slurm");
+  return has_peers ? launched : std::nullopt;
+} catch (const std::invalid_argument&) {
+  return std::nullopt;  // A variable that makes no sense says nothing about the job.
+}
+
 bool launched_as_first_rank(const Environment& environment) {
   const char* rank = nullptr;
   for (const LauncherVariables& names : kLaunchers) {
@@ -119,4 +130,4 @@ bool launched_as_first_rank(const Environment& environment) {
 
 void let_first_rank_speak() { std::this_thread::sleep_for(std::chrono::seconds{2}); }
 
-}  // namespace overlap::placement
+}  // namespace overlap::support

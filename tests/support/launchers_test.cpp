@@ -1,10 +1,10 @@
-#include "placement/local_rank.hpp"
+#include "support/launchers.hpp"
 
 #include <gtest/gtest.h>
 
 #include <map>
 
-namespace overlap::placement {
+namespace overlap::support {
 namespace {
 
 using Variables = std::map<std::string, std::string>;
@@ -79,4 +79,4 @@ TEST(LocalRank, RejectsWhatIsNotANumber) {
 }
 
 }  // namespace
-}  // namespace overlap::placement
+}  // namespace overlap::support

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "progress/error.hpp"
+#include "support/mpi_error.hpp"
 
-namespace overlap::progress {
+namespace overlap::support {
 
 std::string host_name();
 // Ranks with one boot id share CPUs, whatever MPI_Comm_split_type says: forced onto TCP, MPICH puts
@@ -42,6 +42,6 @@ int world_rank();
 int world_size();
 
 // Collective over MPI_COMM_WORLD: the lowest rank's text that is not empty, if any.
-std::string first_complaint(const std::string& text);
+std::string first_error(const std::string& text);
 
-}  // namespace overlap::progress
+}  // namespace overlap::support

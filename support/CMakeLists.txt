@@ -1,0 +1,9 @@
+add_library(overlap_support STATIC launchers.cpp)
+
+# Compiled against MPI but not linked to it, as the preload needs.
+add_library(mpi_headers INTERFACE)
+target_include_directories(mpi_headers SYSTEM INTERFACE ${MPI_CXX_INCLUDE_DIRS})
+target_compile_definitions(mpi_headers INTERFACE ${MPI_CXX_COMPILE_DEFINITIONS})
+
+add_library(overlap_node STATIC node.cpp)
+target_link_libraries(overlap_node PUBLIC mpi_headers overlap_support)

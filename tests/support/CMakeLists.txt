@@ -1,0 +1,1 @@
+overlap_gtest(support_test SOURCES launchers_test.cpp LIBRARIES overlap_support)
