@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import wording
+from . import formatting
 from .errors import Failure, UsageError
 from .files import FORMAT_VERSION
 from .intervals import Estimate
@@ -114,13 +114,13 @@ def _records(pairs: list[Pair]) -> list[dict[str, Any]]:
 def _tables(result: Comparison) -> list[Table]:
     cells = [_merged(pair) for pair in result.pairs]
     varying = [column for column, values in distinct(cells).items() if len(values) > 1]
-    shared = wording.describe(cells[0].case, all_but("dataset", *varying, *(
+    shared = formatting.describe(cells[0].case, all_but("dataset", *varying, *(
         item.lower() for item, _, _ in result.differences)))
-    name = wording.describer(varying)
+    name = formatting.describer(varying)
     rows = [[name(cell.case), _UNITS[pair.metric], pair.change,
-             wording.number(getattr(pair.a.values, pair.metric)),
-             wording.number(getattr(pair.b.values, pair.metric)),
-             wording.with_interval(pair.ratio)] for cell, pair in zip(cells, result.pairs)]
+             formatting.number(getattr(pair.a.values, pair.metric)),
+             formatting.number(getattr(pair.b.values, pair.metric)),
+             formatting.with_interval(pair.ratio)] for cell, pair in zip(cells, result.pairs)]
     tables = [Table("B's time over A's [interval]" + (f": {shared}" if shared else ""),
                     ["Case", "Metric", "Change", "A", "B", "Ratio"], rows, 3)]
     if result.differences:
@@ -151,7 +151,7 @@ def run(args: argparse.Namespace) -> int:
     a, b = load(args.a, args.only), load(args.b, args.only)
     result = compare(a, b, args.threshold / 100)
     if not result.pairs:
-        first = (wording.describe(results.cells[0].case) for results in (a, b))
+        first = (formatting.describe(results.cells[0].case) for results in (a, b))
         raise UsageError("the two sets have no case in common; A begins with ({}) and B with ({})"
                          .format(*first))
     _print(result, args.format)
@@ -164,7 +164,7 @@ def run(args: argparse.Namespace) -> int:
           file=sys.stdout if args.format in ("table", "md") else sys.stderr)
     if args.fail_on_regression:
         if counts["slower"]:
-            raise Failure(f"regression in {wording.count(counts['slower'], 'cell')}")
+            raise Failure(f"regression in {formatting.count(counts['slower'], 'cell')}")
         if not b.completed:
             raise Failure(f"{args.b} is incomplete, so a regression cannot be ruled out")
         if counts["no interval"] == len(result.pairs):

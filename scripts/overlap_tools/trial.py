@@ -22,7 +22,7 @@ from .intervals import MIN_SAMPLES, Estimate, estimate_median
 from .jobs import log_tail, run_job
 from .options import between
 from .tables import Table
-from .wording import duration, number, with_interval
+from .formatting import duration, number, with_interval
 
 _SIDES = ("off", "on")
 # Launches differ by about this much for reasons that interleaving does not cancel.

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from .. import wording
+from .. import formatting
 from ..results.model import Cell, all_but
 from ..tables import Table
-from ..wording import number, percent, with_interval
+from ..formatting import number, percent, with_interval
 from .charts import SIDE_BY_SIDE, Chart, facets, is_sweep, split_series
 
 _INTERVAL = "median [95% interval]"
 _AXES: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "compute_pct": ("Compute (%)", "{:g}".format), "size_bytes": ("Size", wording.size),
+    "compute_pct": ("Compute (%)", "{:g}".format), "size_bytes": ("Size", formatting.size),
     "source": ("From", str), "destination": ("To", str),
 }
 
@@ -71,7 +71,7 @@ def balanced(cells: list[Cell]) -> list[tuple[str, list[tuple[str, Cell]]]]:
         if "environment" in shared:
             case = case._replace(environment=members[0].case.environment)
         case = case._replace(compute_pct=None if nearest == 100 else nearest)
-        found.append((wording.describe(case),
+        found.append((formatting.describe(case),
                       [(each.label, each.cells[0]) for each in series]))
     return found
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from .. import wording
+from .. import formatting
 from ..results.model import Case, Cell, all_but, distinct, group, is_passive, order
 
 # More lines than this cannot be told apart in grey; they go on to a further figure.
@@ -115,9 +115,9 @@ def split_series(cells: list[Cell], across: tuple[str, ...]) -> tuple[list[Serie
     for part in parts:
         case = part[0].case
         # Under an environment such as the MPI's own thread, "none" would mislead.
-        named = case.environment not in threaded and wording.describe(
+        named = case.environment not in threaded and formatting.describe(
             case, {"environment"} & set(varying))
-        label = wording.describe(case, set(varying) - ({"mode"} if named else set()))
+        label = formatting.describe(case, set(varying) - ({"mode"} if named else set()))
         series.append(Series(label or " ".join(getattr(case, column) for column in varying[:1])
                              or case.mode, part))
     return series, [column for column in across if column not in (*varying, "mode")]
@@ -132,7 +132,7 @@ def _facets(kind: Kind, cells: list[Cell]) -> list[tuple[Kind, Case, list[Cell]]
 def _charts(kind: Kind, case: Case, cells: list[Cell]) -> Iterator[Chart]:
     series, shared = split_series(cells, kind.across)
     case = case._replace(**{column: getattr(cells[0].case, column) for column in shared})
-    title = wording.describe(case)
+    title = formatting.describe(case)
     for start in range(0, len(series), MAX_SERIES):
         yield Chart(kind, title, series[start:start + MAX_SERIES])
 
@@ -148,7 +148,7 @@ def plan(cells: list[Cell], most: int) -> tuple[list[Chart], int]:
     chosen = sorted(charts[:most], key=lambda chart: KINDS.index(chart.kind))
     names: Counter[str] = Counter()
     for chart in chosen:
-        name = wording.slug(f"{chart.kind.name} {chart.title.removeprefix('passive')}", 120)
+        name = formatting.slug(f"{chart.kind.name} {chart.title.removeprefix('passive')}", 120)
         names[name] += 1
         chart.name = name if names[name] == 1 else f"{name}--{names[name]}"
         for series in chart.series:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .. import wording
+from .. import formatting
 from ..results.model import Cell
 from . import style
 from .charts import Chart
@@ -79,8 +79,8 @@ def _draw(figure: Any, chart: Chart, x: _Axis, y: _Axis, value: Callable[[Cell],
 def draw_heat(figure: Any, chart: Chart) -> None:
     panels, mesh = _draw(
         figure, chart, _Axis("Compute (% of communication)", "compute_pct", "{:g}".format),
-        _Axis("Message size", "size_bytes", wording.size),
-        lambda cell: cell.values.overlap_pct or 0, wording.percent, 100, _ROW_IN)
+        _Axis("Message size", "size_bytes", formatting.size),
+        lambda cell: cell.values.overlap_pct or 0, formatting.percent, 100, _ROW_IN)
     figure.colorbar(mesh, ax=panels, label="Overlap (%)", extend="both", extendfrac=0.03,
                     aspect=12 * figure.get_figheight())
 
@@ -96,7 +96,7 @@ def draw_matrix(figure: Any, chart: Chart) -> None:
     panels, mesh = _draw(
         figure, chart, _Axis("To", "destination", lambda name: str(name)[:16]),
         _Axis("From", "source", lambda name: str(name)[:16]), rate,
-        lambda value: wording.number(value, 2), top, 1.5 * _ROW_IN)
+        lambda value: formatting.number(value, 2), top, 1.5 * _ROW_IN)
     for panel in panels:
         panel.invert_yaxis()
     figure.colorbar(mesh, ax=panels, label="Bandwidth (GB/s)",

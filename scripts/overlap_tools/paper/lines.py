@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib import ticker
 
-from .. import wording
+from .. import formatting
 from ..intervals import Estimate, median
 from ..results.model import Cell
 from . import style
@@ -78,7 +78,7 @@ def _size_axis(axes: Any, chart: Chart) -> None:
         axes.set_xscale("symlog", base=2, linthresh=1)
     powers = [1 << power for power in range(63) if sizes[0] <= 1 << power <= sizes[-1]] or sizes[:1]
     ticks = powers[::-(-len(powers) // int(axes.figure.get_figwidth() * 1.8))]
-    axes.set_xticks(ticks, [wording.size(tick) for tick in ticks])
+    axes.set_xticks(ticks, [formatting.size(tick) for tick in ticks])
     axes.xaxis.set_minor_locator(ticker.NullLocator())
 
 

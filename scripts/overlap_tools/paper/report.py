@@ -7,7 +7,7 @@ from html import escape
 from itertools import groupby
 from pathlib import Path
 
-from .. import wording
+from .. import formatting
 from ..files import write_text
 from ..options import between
 from ..results.load import add_only_option, load
@@ -117,8 +117,8 @@ def page(results: ResultSet, max_figures: int) -> str:
     title = escape(f"Overlap report: {results.name}")
     return "".join([
         _HEAD, f"<title>{title}</title>\n<main>\n<h1>{title}</h1>\n",
-        f"<p>{wording.count(len(results.cells), 'cell')}; launches of each: {repeats}. ",
-        f'<a href="#warnings">{wording.count(len(warnings), "warning")}</a>, ',
+        f"<p>{formatting.count(len(results.cells), 'cell')}; launches of each: {repeats}. ",
+        f'<a href="#warnings">{formatting.count(len(warnings), "warning")}</a>, ',
         '<a href="#figures">figures</a>, <a href="#setup">set-up</a>.</p>\n',
         "<h2 id=verdict>Verdict</h2>\n", *_verdict(results, charts),
         "<h2 id=warnings>Warnings</h2>\n",

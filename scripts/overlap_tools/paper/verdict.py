@@ -2,9 +2,9 @@
 
 import math
 
-from .. import wording
+from .. import formatting
 from ..results.model import DEFAULT_ENVIRONMENT, Cell
-from ..wording import number
+from ..formatting import number
 from .charts import Chart
 
 # A smaller difference is not worth a claim, even outside the intervals.
@@ -15,7 +15,7 @@ _SAME_WORK = 0.15
 
 def _against(label: str, cell: Cell, baseline: Cell | None) -> str:
     overlap = cell.values.overlap_pct
-    hidden = "" if overlap is None else f" ({wording.percent(overlap)}% overlap)"
+    hidden = "" if overlap is None else f" ({formatting.percent(overlap)}% overlap)"
     total, plain = cell.estimate("total_us"), baseline and baseline.estimate("total_us")
     takes = f"{label} takes {number(cell.values.total_us)} µs"
     if cell is baseline or not (baseline and total and plain):

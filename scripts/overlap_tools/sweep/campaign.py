@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import wording
+from .. import formatting
 from ..errors import UsageError, unknown
 from ..files import check_version
 from ..installation import Installation, rank_count_flag
@@ -82,7 +82,7 @@ class Run:
                  self.environment.name, self.network, f"n{self.ranks}", self.size]
         telling = [word for word in words if word not in (DEFAULT_ENVIRONMENT, NATIVE_NETWORK)]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:8]
-        return f"{wording.slug(' '.join(telling), 80)}-{digest}"
+        return f"{formatting.slug(' '.join(telling), 80)}-{digest}"
 
     @property
     def name(self) -> str:

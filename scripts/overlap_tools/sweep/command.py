@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import Failure, UsageError, notice
 from ..jobs import log_tail
-from ..wording import count
+from ..formatting import count
 from .campaign import Run, read_campaign
 from .folder import LOG, SweepFolder
 from .launch import command

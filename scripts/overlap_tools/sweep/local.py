@@ -7,7 +7,7 @@ from statistics import mean
 
 from ..files import write_text
 from ..jobs import run_job
-from ..wording import duration
+from ..formatting import duration
 from .campaign import Run
 from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
 from .launch import command

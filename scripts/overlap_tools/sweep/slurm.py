@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..errors import Failure, notice
 from ..files import read_versioned_json, write_text, write_versioned_json
-from ..wording import count, duration
+from ..formatting import count, duration
 from .campaign import Run, Slurm
 from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
 from .launch import command, short

@@ -1,4 +1,4 @@
-"""Cases, sizes and figures as people read them."""
+"""Formats cases, sizes and numbers for people to read."""
 
 import math
 import re
