@@ -5,5 +5,6 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR
 foreach(module IN LISTS modules)
   overlap_stage("${module}" "share/overlap/python/${module}")
 endforeach()
+overlap_stage(../support/launchers.json share/overlap/support/launchers.json)
 
 add_subdirectory(stack_probe)

@@ -1,4 +1,6 @@
+include(launchers.cmake)
 add_library(overlap_support STATIC launchers.cpp)
+target_include_directories(overlap_support PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Compiled against MPI but not linked to it, as the preload needs.
 add_library(mpi_headers INTERFACE)

@@ -1,6 +1,8 @@
 #include "support/launchers.hpp"
 
-#include <array>
+#include <fnmatch.h>
+
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <stdexcept>
@@ -30,7 +32,7 @@ bool take_text(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-std::optional<int> count_variable(const Environment& environment, const char* name) {
+std::optional<int> read_number(const Environment& environment, const char* name) {
   const char* value = environment(name);
   if (value == nullptr) return std::nullopt;
   std::string_view rest = value;
@@ -40,9 +42,9 @@ std::optional<int> count_variable(const Environment& environment, const char* na
 }
 
 // Slurm lists every node's count, with runs compressed: "4(x2),3" is 4, 4 and 3.
-std::optional<int> slurm_count(const Environment& environment, const char* name) {
+std::optional<int> read_slurm_list(const Environment& environment, const char* name) {
   const char* value = environment(name);
-  std::optional<int> node = count_variable(environment, "SLURM_NODEID");
+  std::optional<int> node = read_number(environment, "SLURM_NODEID");
   if (value == nullptr || !node) return std::nullopt;
   std::string_view rest = value;
   do {
@@ -60,9 +62,9 @@ std::optional<int> slurm_count(const Environment& environment, const char* name)
 }
 
 // Flux gives the job's size and its nodes, which settles the count only when they divide evenly.
-std::optional<int> flux_count(const Environment& environment, const char* name) {
-  const std::optional<int> size = count_variable(environment, name);
-  const int nodes = count_variable(environment, "FLUX_JOB_NNODES").value_or(0);
+std::optional<int> read_flux_size(const Environment& environment, const char* name) {
+  const std::optional<int> size = read_number(environment, name);
+  const int nodes = read_number(environment, "FLUX_JOB_NNODES").value_or(0);
   if (!size || nodes == 0 || *size % nodes != 0) return std::nullopt;
   return *size / nodes;
 }
@@ -72,20 +74,10 @@ struct LauncherVariables {
   const char* rank;
   const char* world_rank;
   const char* count;
-  std::optional<int> (*read_count)(const Environment&, const char*) = count_variable;
+  std::optional<int> (*read_count)(const Environment&, const char*);
 };
 
-// Innermost first: an mpirun inside a batch job inherits the scheduler's variables, which then
-// describe the script or the launcher's daemon and not the rank. Flux can run inside Slurm.
-constexpr std::array<LauncherVariables, 6> kLaunchers{{
-    {"Open MPI", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_RANK",
-     "OMPI_COMM_WORLD_LOCAL_SIZE"},
-    {"MVAPICH", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
-    {"Hydra", "MPI_LOCALRANKID", "PMI_RANK", "MPI_LOCALNRANKS"},
-    {"PALS", "PALS_LOCAL_RANKID", "PALS_RANKID", "PALS_LOCAL_SIZE"},
-    {"Flux", "FLUX_TASK_LOCAL_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", flux_count},
-    {"Slurm", "SLURM_LOCALID", "SLURM_PROCID", "SLURM_STEP_TASKS_PER_NODE", slurm_count},
-}};
+#include "launchers.inc"  // kPrograms, and kLaunchers with the innermost first.
 
 }  // namespace
 
@@ -96,12 +88,18 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_launcher(std::string_view program_name) {
+  const std::string name{program_name.substr(program_name.rfind('/') + 1)};
+  return std::ranges::any_of(
+      kPrograms, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
 std::optional<LocalRank> find_local_rank(const Environment& environment) {
   for (const LauncherVariables& names : kLaunchers) {
-    if (const std::optional<int> rank = count_variable(environment, names.rank)) {
+    if (const std::optional<int> rank = read_number(environment, names.rank)) {
       return LocalRank{.rank = *rank,
                        .count = names.read_count(environment, names.count),
-                       .world_rank = count_variable(environment, names.world_rank),
+                       .world_rank = read_number(environment, names.world_rank),
                        .launcher = names.launcher};
     }
   }

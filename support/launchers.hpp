@@ -1,10 +1,11 @@
 // A process's place in its job, from the launcher's variables, so it is known before MPI_Init.
-// Covers Open MPI, MPICH and other Hydra launchers, MVAPICH, Cray PALS, Flux and Slurm.
+// launchers.json lists the launchers.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace overlap::support {
 
@@ -13,6 +14,9 @@ using Environment = std::function<const char*(const char* name)>;
 const char* process_environment(const char* name);
 // The same, but empty if it is not set.
 std::string variable(const char* name);
+
+// Whether a program, given by its name or path, is one that starts jobs, as mpirun and srun do.
+bool is_launcher(std::string_view program_name);
 
 struct LocalRank {
   int rank = 0;                   // Among the job's ranks on this node.

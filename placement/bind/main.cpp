@@ -57,10 +57,9 @@ int ranks_on_node(const BindOptions& options, const std::optional<support::Local
 
 // The launcher and all its ranks would inherit the cores of one rank.
 void refuse_launcher(const std::vector<std::string>& command) {
-  const std::string name = command.empty() ? "" : command[0].substr(command[0].rfind('/') + 1);
-  if (name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "srun") {
+  if (!command.empty() && support::is_launcher(command[0])) {
     throw std::invalid_argument{
-        fmt::format("put the launcher first, as in: {} -n 2 overlap_bind PROGRAM", name)};
+        fmt::format("put the launcher first, as in: {} -n 2 overlap_bind PROGRAM", command[0])};
   }
 }
 

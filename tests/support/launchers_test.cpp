@@ -78,5 +78,38 @@ TEST(LocalRank, RejectsWhatIsNotANumber) {
   }
 }
 
+TEST(SplitJob, IsAWorldOfOneAmongPeers) {
+  const Environment hydra = holding({{"MPI_LOCALRANKID", "0"}, {"MPI_LOCALNRANKS", "2"}});
+  EXPECT_EQ(split_job(1, hydra).value_or(LocalRank{}).launcher, "Hydra");
+  EXPECT_FALSE(split_job(2, hydra));
+  // With one rank on each node, only the later ranks can tell.
+  for (const std::string rank : {"0", "1"}) {
+    const Variables alone{{"MPI_LOCALRANKID", "0"}, {"MPI_LOCALNRANKS", "1"}, {"PMI_RANK", rank}};
+    EXPECT_EQ(split_job(1, holding(alone)).has_value(), rank == "1");
+  }
+  EXPECT_FALSE(split_job(1, holding({})));
+  EXPECT_FALSE(split_job(1, holding({{"MPI_LOCALRANKID", "x"}, {"MPI_LOCALNRANKS", "2"}})));
+}
+
+TEST(SplitJob, IsNotAShellInASlurmAllocation) {
+  for (const std::string rank : {"0", "1"}) {
+    const Variables task{{"SLURM_LOCALID", rank},
+                         {"SLURM_PROCID", rank},
+                         {"SLURM_NODEID", "0"},
+                         {"SLURM_STEP_TASKS_PER_NODE", "4"}};
+    EXPECT_EQ(split_job(1, holding(task)).has_value(), rank == "1");
+  }
+}
+
+TEST(IsLauncher, GoesByTheLastPartOfThePath) {
+  for (const char* name :
+       {"mpirun", "/usr/bin/mpirun.mpich", "mpiexec.hydra", "mpirun_rsh", "prterun", "srun"}) {
+    EXPECT_TRUE(is_launcher(name)) << name;
+  }
+  for (const char* name : {"", "srunner", "/opt/mpirun/app", "hydra_pmi_proxy", "my_mpirun"}) {
+    EXPECT_FALSE(is_launcher(name)) << name;
+  }
+}
+
 }  // namespace
 }  // namespace overlap::support
