@@ -78,6 +78,7 @@ def main(words: list[str]) -> int:
     except OSError as error:
         notice(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
-        notice(f"this command needs {error.name}, which {sys.executable} lacks; install it "
-               "(Debian: python3-matplotlib), or name another Python in OVERLAP_PYTHON")
+        library = str(error.name).partition(".")[0].replace("_", "-")
+        notice(f"this command needs {library}, which {sys.executable} lacks; install it "
+               f"(Debian: python3-{library}), or name another Python in OVERLAP_PYTHON")
     return 1

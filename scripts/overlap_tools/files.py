@@ -1,10 +1,11 @@
 """Reads the text files that users hand in, and writes files whole or not at all."""
 
-import codecs
 import json
 import os
 from pathlib import Path
 from typing import Any
+
+import charset_normalizer
 
 from .errors import UsageError
 
@@ -12,24 +13,11 @@ MIB = 1 << 20
 FORMAT_VERSION = 1
 _MAX_JSON_BYTES = 64 * MIB
 
-_MARKS = [(codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
-          (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
-          (codecs.BOM_UTF8, "utf-8")]
+# What editors and spreadsheets save. Among all code pages, a lone "ü" could be almost any letter.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NOT_TEXT = {b"PK\x03\x04": "a spreadsheet or a zip archive; save it as CSV",
              b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
              b"\x1f\x8b": "compressed; unpack it first"}
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    if data[:4].count(0) == 2:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
@@ -45,11 +33,9 @@ def read_text(path: Path, limit_bytes: int) -> str:
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
             raise UsageError(f"{path} is {what}")
-    try:
-        text = _decode(data)
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+    # At the default threshold, text with terminal colour codes would count as noise.
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in (text := str(match)):
         raise UsageError(f"{path} is not text, or is damaged or truncated")
     if not text or text.isspace():
         raise UsageError(f"{path} is empty")

@@ -2,7 +2,10 @@
 
 import html
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from tabulate import DataRow, TableFormat, tabulate
 
 _LATEX = str.maketrans({
     **{special: "\\" + special for special in "&%$#_{}"},
@@ -12,6 +15,9 @@ _LATEX = str.maketrans({
 })
 # Brackets alone, as around an interval, are not a link, and a_b is not emphasis.
 _MARKDOWN = re.compile(r"[\\`*<>|&~$#]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])")
+# Rows alone. tabulate's own LaTeX formats escape too little, and have no place for a group's name.
+_LATEX_ROW = DataRow("", " & ", r" \\")
+_LATEX_ROWS = TableFormat(None, None, None, None, _LATEX_ROW, _LATEX_ROW, 0, None)
 
 
 def _latex(text: str) -> str:
@@ -35,27 +41,23 @@ class Table:
     # The first column names groups of rows. A page is narrow, so LaTeX puts it above each group.
     grouped: bool = False
 
-    def _aligned(self, lines: list[list[str]]) -> list[list[str]]:
-        widths = [max(map(len, column)) for column in zip(*lines)]
-        return [[cell.ljust(width) if index < self.text_columns else cell.rjust(width)
-                 for index, (cell, width) in enumerate(zip(line, widths))] for line in lines]
+    def _tabulate(self, form: str | TableFormat, escape: Callable[[str], str] = str,
+                  first: int = 0) -> str:
+        head, *rows = (list(map(escape, line[first:])) for line in (self.headings, *self.rows))
+        align = ["left" if index < self.text_columns else "right"
+                 for index in range(first, len(self.headings))]
+        return str(tabulate(rows, head, form, disable_numparse=bool(rows),
+                            colalign=align if rows else None))
 
     def text(self) -> str:
-        lines = ["  ".join(line).rstrip() for line in self._aligned([self.headings, *self.rows])]
-        return "\n".join([self.caption, *lines]) + "\n"
+        return f"{self.caption}\n{self._tabulate('plain')}\n"
 
     def markdown(self) -> str:
-        head, *rows = self._aligned([list(map(_markdown, line))
-                                     for line in (self.headings, *self.rows)])
-        rule = ["-" * max(len(cell) - 1, 2) + ("-" if index < self.text_columns else ":")
-                for index, cell in enumerate(head)]
-        lines = [f"| {' | '.join(line)} |" for line in (head, rule, *rows)]
-        return "\n".join([f"Table: {_markdown(self.caption)}", "", *lines]) + "\n"
+        return f"Table: {_markdown(self.caption)}\n\n{self._tabulate('pipe', _markdown)}\n"
 
     def latex(self) -> str:
         first = int(self.grouped)
-        head, *rows = [" & ".join(line[first:]) + r" \\" for line in self._aligned(
-            [list(map(_latex, line)) for line in (self.headings, *self.rows)])]
+        head, *rows = self._tabulate(_LATEX_ROWS, _latex, first).split("\n")
         layout = ("l" * self.text_columns).ljust(len(self.headings), "r")[first:]
         for index, (name, *_) in enumerate(self.rows):
             if self.grouped and name:

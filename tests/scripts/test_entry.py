@@ -16,11 +16,19 @@ def test_bad_usage_is_status_2_without_a_traceback(build):
     assert "unknown command 'plto'" in error and "Traceback" not in error
 
 
-def test_a_python_without_matplotlib_is_passed_over(build, tmp_path):
+def test_a_python_without_a_library_is_passed_over(build, tmp_path):
     first = tmp_path / "python3"
-    first.write_text('#!/bin/sh\ncase "$*" in *find_spec*) echo bare;; *) exit 9;; esac\n')
+    first.write_text('#!/bin/sh\ncase "$*" in *find_spec*) echo 1;; *) exit 9;; esac\n')
     first.chmod(0o755)
     link = tmp_path / "a link"
     link.symlink_to(build.program("overlap"))
     path = f"{tmp_path}:{os.path.dirname(sys.executable)}:/usr/bin:/bin"
     assert "commands" in run([link, "--help"], {"PATH": path}).stdout
+
+
+def test_a_missing_library_is_named(build, tmp_path):
+    bare = tmp_path / "python3"
+    bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -I -S "$@"\n')
+    bare.chmod(0o755)
+    done = run([build.program("overlap"), "compare", "a", "b"], {"OVERLAP_PYTHON": bare}, status=1)
+    assert "(Debian: python3-charset-normalizer)" in done.stderr

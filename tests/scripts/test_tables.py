@@ -29,7 +29,13 @@ def test_latex_puts_a_groups_name_above_its_rows():
     lines = GROUPED.latex().splitlines()
     assert lines[1] == r"\begin{tabular}{lr}"
     assert lines[5:8] == [r"\addlinespace\multicolumn{2}{l}{\emph{a\_b}} \\",
-                          r"x    &     1 \\", r"y    &     2 \\"]
+                          r"x      &       1 \\", r"y      &       2 \\"]
+
+
+def test_text_is_aligned_and_numbers_keep_their_digits():
+    table = Table("Times", ["Case", "Total"], [["007", "1.50"], ["a", "1e3"]])
+    assert table.text() == "Times\nCase      Total\n007        1.50\na           1e3\n"
+    assert Table("None", ["Case", "Total"], []).text().split() == ["None", "Case", "Total"]
 
 
 @pytest.mark.skipif(not shutil.which("latex"), reason="needs LaTeX with booktabs")

@@ -31,6 +31,8 @@ SAVED_AS = {
     "byte-order mark": lambda: codecs.BOM_UTF8 + CLEAN.read_bytes(),
     "CRLF": lambda: rewritten().replace("\n", "\r\n"),
     "Unicode text": lambda: rewritten(delimiter="\t").encode("utf-16"),
+    "UTF-16 with no mark": lambda: rewritten().encode("utf-16-be"),
+    "UTF-32": lambda: rewritten().encode("utf-32"),
     "German": lambda: "sep=;\n" + rewritten(german, ";"),
     "quoted decimal commas": lambda: rewritten(german, quoting=csv.QUOTE_ALL),
     "reordered": lambda: rewritten(lambda row: ["", *row[::-1], "note"]),
@@ -72,6 +74,14 @@ def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, content, cause):
     (tmp_path / "bad.csv").write_text(content)
     assert cause in overlap("plot", tmp_path / "bad.csv", "-o", tmp_path / "out", status=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("label", ["Größe", "café", "5 µs", "“año” – €"])
+def test_a_label_keeps_its_letters(tmp_path, encoding, label):
+    file = write_csv(tmp_path / "r.csv", [sweep_row(200, label=label)])
+    file.write_bytes(file.read_text(encoding="utf-8").encode(encoding))
+    assert load(file).cells[0].case.label == label
 
 
 def test_a_retyped_name_is_the_same_or_is_pointed_out(tmp_path):

@@ -33,6 +33,9 @@ class Overlap(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("numactl")
     depends_on("fmt")
     depends_on("python@3.11:", type=("build", "run"))
+    depends_on("py-charset-normalizer@3:", type="run")
+    depends_on("py-psutil", type="run")
+    depends_on("py-tabulate@0.8.9:", type="run")
     depends_on("py-matplotlib@3.6:", type="run", when="+plots")
 
     conflicts("platform=darwin", msg="Overlap needs Linux")
