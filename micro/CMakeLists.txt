@@ -1,33 +1,33 @@
+# Each folder may include only those before it: cli, job, ops, measure, report, programs.
+
 # The parts that need no MPI, so that tests can reach them.
 add_library(micro_core STATIC
-  harness/buffer.cpp harness/command_line.cpp harness/gpu_flags.cpp harness/host.cpp harness/job.cpp
-  harness/options.cpp harness/parse.cpp harness/progress_bar.cpp harness/results.cpp
-  harness/statistics.cpp harness/summary.cpp
-  harness/report/columns.cpp harness/report/csv.cpp harness/report/json.cpp
-  harness/report/matrix_table.cpp harness/report/passive_table.cpp harness/report/run_folder.cpp
-  harness/report/sweep_table.cpp harness/report/text.cpp harness/report/uti.cpp)
+  cli/command_line.cpp cli/flags.cpp cli/gpu_flags.cpp cli/parse.cpp
+  job/host.cpp job/job.cpp
+  ops/case.cpp
+  measure/statistics.cpp measure/summary.cpp
+  report/columns.cpp report/csv.cpp report/json.cpp report/matrix_table.cpp report/passive_table.cpp
+  report/progress_bar.cpp report/run_folder.cpp report/sweep_table.cpp report/text.cpp
+  report/uti.cpp)
 target_link_libraries(micro_core PUBLIC fmt::fmt overlap_gpu overlap_placement
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These are slow to compile, never timed, and seldom change.
+set_source_files_properties(cli/command_line.cpp report/json.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
 
 add_library(micro_harness STATIC
-  harness/accelerator.cpp harness/modes.cpp harness/mpi.cpp harness/passive.cpp harness/plain.cpp
-  harness/program.cpp harness/sampler.cpp harness/session.cpp harness/survey.cpp harness/sweep.cpp)
+  job/accelerator.cpp job/mpi.cpp job/survey.cpp
+  ops/buffer.cpp ops/collectives.cpp ops/pt2pt.cpp ops/rma.cpp ops/traffic.cpp ops/window.cpp
+  measure/modes.cpp measure/passive.cpp measure/plain.cpp measure/sampler.cpp measure/session.cpp
+  measure/sweep.cpp
+  programs/program.cpp programs/requirements.cpp)
 target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress ndelay
                       PRIVATE OpenMP::OpenMP_CXX)
 
-add_library(micro_rma STATIC ops/rma.cpp ops/window.cpp rma_flags.cpp)
-target_link_libraries(micro_rma PUBLIC micro_harness)
+foreach(name rma passive pt2pt coll transfer)
+  overlap_program(overlap_${name} SOURCES programs/overlap_${name}.cpp LIBRARIES micro_harness)
+endforeach()
+target_sources(overlap_transfer PRIVATE ops/copy.cpp)
+target_link_libraries(overlap_transfer PRIVATE PkgConfig::numa OpenMP::OpenMP_CXX)
 
-add_library(micro_traffic STATIC ops/collectives.cpp ops/pt2pt.cpp ops/traffic.cpp)
-target_link_libraries(micro_traffic PUBLIC micro_harness)
-
-overlap_program(overlap_rma SOURCES overlap_rma.cpp LIBRARIES micro_rma)
-overlap_program(overlap_passive SOURCES overlap_passive.cpp LIBRARIES micro_rma)
-overlap_program(overlap_pt2pt SOURCES overlap_pt2pt.cpp LIBRARIES micro_traffic)
-overlap_program(overlap_coll SOURCES overlap_coll.cpp LIBRARIES micro_traffic)
-overlap_program(overlap_transfer SOURCES overlap_transfer.cpp ops/copy.cpp
-                LIBRARIES micro_harness PkgConfig::numa OpenMP::OpenMP_CXX)
-
-# These are slow to compile, never timed, and seldom change.
-set_source_files_properties(harness/command_line.cpp harness/report/json.cpp PROPERTIES
-                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
+add_subdirectory(programs/stack_probe)

@@ -6,5 +6,3 @@ foreach(module IN LISTS modules)
   overlap_stage("${module}" "share/overlap/python/${module}")
 endforeach()
 overlap_stage(../support/launchers.json share/overlap/support/launchers.json)
-
-add_subdirectory(stack_probe)

@@ -1,7 +1,8 @@
-#include "micro/ops/collectives.hpp"
-
+// The collective operations. Rank 0 is the root, and a size is one rank's block.
+#include "micro/cli/errors.hpp"
 #include "micro/ops/elements.hpp"
-#include "micro/ops/pt2pt.hpp"
+#include "micro/ops/families.hpp"
+#include "micro/ops/traffic.hpp"
 
 // The body of Route::by_mpi. The arguments, which both forms share, may use `call`, `count` and
 // `type`.
@@ -40,106 +41,165 @@ auto from_each(std::size_t block) {
   return [=](std::size_t index) { return Origin{static_cast<int>(index), block}; };
 }
 
-Route bcast(const Comm& comm, std::size_t bytes) {
-  const std::size_t sends = at_root(comm, 1);
-  return {.layout = {bytes, sends, 1 - sends},
-          .origin = from(kRoot, 0),
-          .by_mpi = BY_MPI(MPI_Bcast, MPI_Ibcast, sends > 0 ? call.send : call.receive, count, type,
-                           kRoot, comm),
-          .by_vendor = &Collectives::broadcast,
-          .side = root_is(Side::sender, comm)};
+// nccl-tests' definitions: the bytes that a bandwidth counts, and its factor to bus bandwidth.
+enum class Volume { none, one_block, one_block_twice, all_blocks };
+
+struct CollectiveRecord {
+  std::string name;
+  Volume volume;
+  Route (*route)(const Comm&, std::size_t bytes);
+};
+
+const std::vector<CollectiveRecord> kCollectiveTable{
+    {"allreduce", Volume::one_block_twice,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, 1, 1},
+               .origin = from(Origin::kSumOfAll, 0),
+               .by_mpi = BY_MPI(MPI_Allreduce, MPI_Iallreduce, call.send, call.receive, count, type,
+                                MPI_SUM, comm),
+               .by_vendor = &Collectives::allreduce,
+               .sums = true};
+     }},
+    {"bcast", Volume::one_block,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       const std::size_t sends = at_root(comm, 1);
+       return {.layout = {bytes, sends, 1 - sends},
+               .origin = from(kRoot, 0),
+               .by_mpi = BY_MPI(MPI_Bcast, MPI_Ibcast, sends > 0 ? call.send : call.receive, count,
+                                type, kRoot, comm),
+               .by_vendor = &Collectives::broadcast,
+               .side = root_is(Side::sender, comm)};
+     }},
+    {"reduce", Volume::one_block,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, 1, at_root(comm, 1)},
+               .origin = from(Origin::kSumOfAll, 0),
+               .by_mpi = BY_MPI(MPI_Reduce, MPI_Ireduce, call.send, call.receive, count, type,
+                                MPI_SUM, kRoot, comm),
+               .by_vendor = &Collectives::reduce,
+               .sums = true,
+               .side = root_is(Side::receiver, comm)};
+     }},
+    {"gather", Volume::all_blocks,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, 1, at_root(comm, all(comm))},
+               .origin = from_each(0),
+               .by_mpi = BY_MPI(MPI_Gather, MPI_Igather, call.send, count, type, call.receive,
+                                count, type, kRoot, comm),
+               .by_vendor = &Collectives::gather,
+               .side = root_is(Side::receiver, comm)};
+     }},
+    {"scatter", Volume::all_blocks,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, at_root(comm, all(comm)), 1},
+               .origin = from(kRoot, comm.rank()),
+               .by_mpi = BY_MPI(MPI_Scatter, MPI_Iscatter, call.send, count, type, call.receive,
+                                count, type, kRoot, comm),
+               .by_vendor = &Collectives::scatter,
+               .side = root_is(Side::sender, comm)};
+     }},
+    {"allgather", Volume::all_blocks,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, 1, all(comm)},
+               .origin = from_each(0),
+               .by_mpi = BY_MPI(MPI_Allgather, MPI_Iallgather, call.send, count, type, call.receive,
+                                count, type, comm),
+               .by_vendor = &Collectives::allgather};
+     }},
+    {"alltoall", Volume::all_blocks,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, all(comm), all(comm)},
+               .origin = from_each(comm.rank()),
+               .by_mpi = BY_MPI(MPI_Alltoall, MPI_Ialltoall, call.send, count, type, call.receive,
+                                count, type, comm),
+               .by_vendor = &Collectives::alltoall};
+     }},
+    {"reduce_scatter", Volume::all_blocks,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       return {.layout = {bytes, all(comm), 1},
+               .origin = from(Origin::kSumOfAll, comm.rank()),
+               .by_mpi = BY_MPI(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, call.send,
+                                call.receive, count, type, MPI_SUM, comm),
+               .by_vendor = &Collectives::reduce_scatter,
+               .sums = true};
+     }},
+    {"sendrecv", Volume::one_block,
+     [](const Comm& comm, std::size_t bytes) -> Route {
+       Route route = neighbour_route({(comm.rank() + 1) % comm.size()},
+                                     {(comm.rank() + comm.size() - 1) % comm.size()}, bytes);
+       route.by_vendor = &Collectives::sendrecv;
+       return route;
+     }},
+    {"barrier", Volume::none,
+     [](const Comm& comm, std::size_t /*bytes*/) -> Route {
+       return {.layout = {}, .origin = {}, .by_mpi = BY_MPI(MPI_Barrier, MPI_Ibarrier, comm)};
+     }},
+};
+
+PlainFigures figures_of(Volume volume, std::size_t size, double ranks) {
+  const auto block = static_cast<double>(size);
+  if (volume == Volume::one_block) return {.leg_bytes = block, .bus_factor = 1};
+  const double remote = (ranks - 1) / ranks;
+  if (volume == Volume::one_block_twice) return {.leg_bytes = block, .bus_factor = 2 * remote};
+  return {.leg_bytes = ranks * block, .bus_factor = remote};
 }
 
-Route reduce(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, 1, at_root(comm, 1)},
-          .origin = from(Origin::kSumOfAll, 0),
-          .by_mpi = BY_MPI(MPI_Reduce, MPI_Ireduce, call.send, call.receive, count, type, MPI_SUM,
-                           kRoot, comm),
-          .by_vendor = &Collectives::reduce,
-          .sums = true,
-          .side = root_is(Side::receiver, comm)};
+std::string library_name(const GpuOptions& gpu, const Job& job) {
+  return !gpu.vendor_library ? "mpi" : job.gpu_vendor == "cuda" ? "nccl" : "rccl";
 }
 
-Route allreduce(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, 1, 1},
-          .origin = from(Origin::kSumOfAll, 0),
-          .by_mpi = BY_MPI(MPI_Allreduce, MPI_Iallreduce, call.send, call.receive, count, type,
-                           MPI_SUM, comm),
-          .by_vendor = &Collectives::allreduce,
-          .sums = true};
-}
+Case collective_case(const CollectiveRecord& record, const Options& options, const Job& job,
+                     std::size_t size) {
+  const Comm comm;
+  const GpuOptions& gpu = options.gpu;
+  Label label{.operation = record.name,
+              .size_bytes = size,
+              .variant = {{"library", library_name(gpu, job)}}};
+  Leg leg{record.route(comm, size), options.blocking ? Form::blocking : Form::nonblocking};
+  if (gpu.has_buffers() && size > 0) {
+    label.memory = memory_name(gpu, job);
+    leg.space = gpu.memory[0];
+    if (gpu.vendor_library) {
+      leg.carrier = Carrier::vendor;
+    } else {
+      leg.carrier =
+          goes_direct(gpu, job, leg.form == Form::blocking) ? Carrier::mpi : Carrier::staged;
+      label.variant["transfer"] = leg.carrier == Carrier::staged ? "staged" : "direct";
+    }
+  }
 
-Route gather(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, 1, at_root(comm, all(comm))},
-          .origin = from_each(0),
-          .by_mpi = BY_MPI(MPI_Gather, MPI_Igather, call.send, count, type, call.receive, count,
-                           type, kRoot, comm),
-          .by_vendor = &Collectives::gather,
-          .side = root_is(Side::receiver, comm)};
-}
-
-Route scatter(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, at_root(comm, all(comm)), 1},
-          .origin = from(kRoot, comm.rank()),
-          .by_mpi = BY_MPI(MPI_Scatter, MPI_Iscatter, call.send, count, type, call.receive, count,
-                           type, kRoot, comm),
-          .by_vendor = &Collectives::scatter,
-          .side = root_is(Side::sender, comm)};
-}
-
-Route allgather(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, 1, all(comm)},
-          .origin = from_each(0),
-          .by_mpi = BY_MPI(MPI_Allgather, MPI_Iallgather, call.send, count, type, call.receive,
-                           count, type, comm),
-          .by_vendor = &Collectives::allgather};
-}
-
-Route alltoall(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, all(comm), all(comm)},
-          .origin = from_each(comm.rank()),
-          .by_mpi = BY_MPI(MPI_Alltoall, MPI_Ialltoall, call.send, count, type, call.receive, count,
-                           type, comm),
-          .by_vendor = &Collectives::alltoall};
-}
-
-Route reduce_scatter(const Comm& comm, std::size_t bytes) {
-  return {.layout = {bytes, all(comm), 1},
-          .origin = from(Origin::kSumOfAll, comm.rank()),
-          .by_mpi = BY_MPI(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, call.send,
-                           call.receive, count, type, MPI_SUM, comm),
-          .by_vendor = &Collectives::reduce_scatter,
-          .sums = true};
-}
-
-Route barrier(const Comm& comm, std::size_t /*bytes*/) {
-  return {.layout = {}, .origin = {}, .by_mpi = BY_MPI(MPI_Barrier, MPI_Ibarrier, comm)};
-}
-
-Route sendrecv(const Comm& comm, std::size_t bytes) {
-  Route route = neighbour_route({(comm.rank() + 1) % comm.size()},
-                                {(comm.rank() + comm.size() - 1) % comm.size()}, bytes);
-  route.by_vendor = &Collectives::sendrecv;
-  return route;
+  Case planned = traffic_case(std::move(label), job, {leg});
+  if (options.blocking) {
+    planned.plain = figures_of(record.volume, size, comm.size());
+  } else if (leg.route.side == Side::all && options.compute_on != Side::all) {
+    planned.skip_reason =
+        "every rank both sends and receives here; --compute-on needs an operation with a root";
+  }
+  if (gpu.vendor_library && leg.route.by_vendor == nullptr) {
+    planned.skip_reason = "only MPI has this operation";
+  }
+  return planned;
 }
 
 }  // namespace
 
-const std::vector<CollectiveKind>& collective_kinds() {
-  using Volume = CollectiveKind::Volume;
-  static const std::vector<CollectiveKind> kinds{
-      {"allreduce", allreduce, Volume::one_block_twice},
-      {"bcast", bcast, Volume::one_block, true},
-      {"reduce", reduce, Volume::one_block, true},
-      {"gather", gather, Volume::all_blocks, true},
-      {"scatter", scatter, Volume::all_blocks, true},
-      {"allgather", allgather, Volume::all_blocks},
-      {"alltoall", alltoall, Volume::all_blocks},
-      {"reduce_scatter", reduce_scatter, Volume::all_blocks},
-      {"sendrecv", sendrecv, Volume::one_block},
-      {"barrier", barrier, Volume::none},
-  };
-  return kinds;
+std::vector<std::string> collective_names() { return names_of(kCollectiveTable); }
+
+std::vector<Case> plan_collectives(const Options& options, const Job& job) {
+  if (options.gpu.vendor_library && job.gpus_shared) {
+    throw UsageError{library_name(options.gpu, job) +
+                     " needs a GPU for each rank, but some ranks share one; start no more ranks "
+                     "on a node than it has GPUs"};
+  }
+  std::vector<Case> plan;
+  for (const std::size_t index : options.operations) {
+    const CollectiveRecord& record = kCollectiveTable[index];
+    for (const std::size_t size :
+         record.volume == Volume::none ? std::vector<std::size_t>{0} : options.sizes) {
+      plan.push_back(collective_case(record, options, job, size));
+    }
+  }
+  return plan;
 }
 
 }  // namespace overlap::micro

@@ -1,5 +1,4 @@
-#include "micro/ops/copy.hpp"
-
+// Copies within one process, between NUMA nodes and GPUs.
 #include <fmt/format.h>
 #include <numa.h>
 #include <numaif.h>
@@ -9,10 +8,30 @@
 #include <cstring>
 #include <deque>
 
-#include "micro/harness/errors.hpp"
+#include "micro/cli/errors.hpp"
+#include "micro/job/accelerator.hpp"
+#include "micro/ops/families.hpp"
+#include "micro/ops/operation.hpp"
 
 namespace overlap::micro {
 namespace {
+
+struct Endpoint {
+  std::string name;
+  int index = -1;                         // Of the GPU or the node; -1 for a host without NUMA.
+  std::shared_ptr<gpu::Device> device{};  // Null for host memory.
+};
+
+// Who copies: a CPU, between NUMA nodes; otherwise a GPU, the source if both are one.
+enum class Executor { cpu, engine, kernel };
+constexpr std::array kExecutorNames{"cpu", "engine", "kernel"};
+
+struct CopyCase {
+  Endpoint source, destination;
+  Executor executor;
+  bool both_ways;
+  std::size_t size_bytes;
+};
 
 using Mask = std::unique_ptr<bitmask, decltype(&numa_bitmask_free)>;
 
@@ -132,8 +151,7 @@ class GpuCopy final : public Copy {
   }
 };
 
-}  // namespace
-
+// The NUMA nodes whose memory this process may use.
 std::vector<Endpoint> host_endpoints() {
   if (numa_available() < 0) return {{"host"}};
   const Mask allowed{numa_get_mems_allowed(), numa_bitmask_free};
@@ -145,6 +163,7 @@ std::vector<Endpoint> host_endpoints() {
   return nodes;
 }
 
+// All of a node's memory, or what is free on a GPU.
 double capacity_bytes(const Endpoint& endpoint) {
   if (endpoint.device) return static_cast<double>(endpoint.device->free_bytes());
   const long long bytes = endpoint.index < 0 ? -1 : numa_node_size64(endpoint.index, nullptr);
@@ -154,6 +173,62 @@ double capacity_bytes(const Endpoint& endpoint) {
 std::unique_ptr<Operation> make_copy(const CopyCase& c) {
   if (c.executor == Executor::cpu) return std::make_unique<CpuCopy>(c);
   return std::make_unique<GpuCopy>(c);
+}
+
+std::vector<Endpoint> endpoints(const Job& job) {
+  std::vector<Endpoint> all = host_endpoints();
+  for (int index = 0; job.gpu && index < job.gpu->runtime().device_count; ++index) {
+    all.push_back({fmt::format("gpu{}", index), index, job.gpu->runtime().backend->open(index)});
+  }
+  return all;
+}
+
+Case copy_case(const Job& job, const CopyCase& c) {
+  const auto memory = [&](const Endpoint& end) { return end.device ? job.gpu_vendor : "host"; };
+  const std::string from = memory(c.source);
+  const std::string to = memory(c.destination);
+  const double bytes = static_cast<double>(c.size_bytes) * (c.both_ways ? 2 : 1);
+  Case planned{.label = {"copy",
+                         c.size_bytes,
+                         from == to ? from : fmt::format("{}-{}", from, to),
+                         {{"transfer", kExecutorNames[static_cast<std::size_t>(c.executor)]},
+                          {"source", c.source.name},
+                          {"destination", c.destination.name},
+                          {"direction", c.both_ways ? "both_ways" : "one_way"}}},
+               .make = [c] { return make_copy(c); },
+               .plain = PlainFigures{.in_batches = true, .latency = false, .leg_bytes = bytes}};
+  const double needed = bytes * (c.source.name == c.destination.name ? 2 : 1);
+  for (const Endpoint* end : {&c.source, &c.destination}) {
+    if (!end->device) planned.host_bytes += bytes;
+    const double capacity = capacity_bytes(*end);
+    if (needed > capacity) throw UsageError{too_large(planned.label, needed, end->name, capacity)};
+  }
+  return planned;
+}
+
+}  // namespace
+
+std::vector<Case> plan_copies(const Options& options, const Job& job) {
+  if (job.ranks.size() > 1) {
+    throw UsageError{
+        "measures one node from one process; start it without a launcher, or with -np 1"};
+  }
+  const std::vector<Endpoint> ends = endpoints(job);
+  std::vector<Case> plan;
+  const auto add_matrix = [&](Executor executor, bool both_ways, std::size_t size) {
+    for (const Endpoint& from : ends) {
+      for (const Endpoint& to : ends) {
+        if ((executor == Executor::cpu) == (from.device || to.device)) continue;
+        plan.push_back(copy_case(job, {from, to, executor, both_ways, size}));
+      }
+    }
+  };
+  for (const std::size_t size : options.sizes) {
+    for (const Executor executor : {Executor::cpu, Executor::engine, Executor::kernel}) {
+      for (const bool both_ways : {false, true}) add_matrix(executor, both_ways, size);
+    }
+  }
+  return plan;
 }
 
 }  // namespace overlap::micro

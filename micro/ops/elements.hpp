@@ -35,4 +35,9 @@ inline std::string whole_doubles(std::size_t bytes) {
   return "this operation works on doubles, so its size must be a multiple of 8 bytes";
 }
 
+inline std::string one_double(std::size_t bytes) {
+  if (bytes == sizeof(double)) return "";
+  return "this operation works on one double, so its size is 8 bytes";
+}
+
 }  // namespace overlap::micro

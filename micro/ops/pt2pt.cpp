@@ -1,35 +1,18 @@
-#include "micro/ops/pt2pt.hpp"
+// The two-sided operations.
+#include <algorithm>
 
 #include "micro/ops/elements.hpp"
+#include "micro/ops/families.hpp"
+#include "micro/ops/traffic.hpp"
 
 namespace overlap::micro {
 namespace {
 
-// The tag is the block's number, since both neighbours in a ring of two are the same rank.
-void post_blocks(const Call& call, const std::vector<int>& to, const std::vector<int>& from) {
-  const Elements block{call.block_bytes};
-  const bool persistent = call.form == Form::persistent;
-  for (int i = 0; i < std::ssize(from); ++i) {
-    std::byte* data = call.receive + i * call.block_bytes;
-    MPI_Request* request = call.requests.slot();
-    if (persistent) {
-      OVERLAP_CHECK(
-          MPI_Recv_init(data, block.count, block.type, from[i], i, MPI_COMM_WORLD, request));
-    } else {
-      OVERLAP_CHECK(MPI_Irecv(data, block.count, block.type, from[i], i, MPI_COMM_WORLD, request));
-    }
-  }
-  for (int i = 0; i < std::ssize(to); ++i) {
-    const std::byte* data = call.send + i * call.block_bytes;
-    MPI_Request* request = call.requests.slot();
-    if (persistent) {
-      OVERLAP_CHECK(
-          MPI_Send_init(data, block.count, block.type, to[i], i, MPI_COMM_WORLD, request));
-    } else {
-      OVERLAP_CHECK(MPI_Isend(data, block.count, block.type, to[i], i, MPI_COMM_WORLD, request));
-    }
-  }
-}
+constexpr std::size_t kAcknowledgementBytes = 4;  // As in osu_bw.
+
+// Rank i of the lower half pairs with rank i of the upper half. Of an odd number, the last is
+// alone.
+bool in_upper_half(const Comm& comm) { return comm.rank() >= comm.size() / 2; }
 
 std::vector<int> partner(const Comm& comm) {
   const int half = comm.size() / 2;
@@ -58,22 +41,12 @@ Route halo(const Comm& comm, std::size_t bytes, std::size_t messages) {
   return neighbour_route({right, left}, {left, right}, bytes, messages);
 }
 
-}  // namespace
-
-Route neighbour_route(const std::vector<int>& to, const std::vector<int>& from, std::size_t bytes,
-                      std::size_t messages) {
-  return {.layout = {bytes, to.size(), from.size(), messages},
-          .origin =
-              [from](std::size_t block) {
-                return Origin{from[block % from.size()], block};
-              },
-          .by_mpi = [to, from](const Call& call) { post_blocks(call, to, from); }};
-}
-
 Route reply_route(const Comm& comm, std::size_t bytes) {
   return one_way(comm, in_upper_half(comm), bytes, 1);
 }
 
+// A message and a reply of its size, by blocking calls with nothing between them. It cannot be
+// sliced, and has no other form.
 Route ping_pong_route(const Comm& comm, std::size_t bytes) {
   Route route = both_ways(comm, bytes, 1);
   if (partner(comm).empty()) return route;
@@ -88,25 +61,97 @@ Route ping_pong_route(const Comm& comm, std::size_t bytes) {
   return route;
 }
 
-const std::vector<Pt2ptKind>& pt2pt_kinds() {
-  using Reply = Pt2ptKind::Reply;
-  static const std::vector<Pt2ptKind> kinds{
-      {.name = "exchange", .route = both_ways},
-      {.name = "send", .route = upwards, .one_way = true},
-      {.name = "halo", .route = halo, .paired = false},
-      {.name = "latency",
-       .route = upwards,
-       .reply = Reply::same_size,
-       .plain = PlainFigures{.in_batches = true, .legs = 2, .leg_bytes = 1}},
-      {.name = "bandwidth",
-       .route = upwards,
-       .reply = Reply::acknowledgement,
-       .plain = PlainFigures{.in_batches = true, .latency = false, .leg_bytes = 1}},
-      {.name = "bibandwidth",
-       .route = both_ways,
-       .plain = PlainFigures{.in_batches = true, .latency = false, .leg_bytes = 2}},
-  };
-  return kinds;
+// What the upper half sends once it has received.
+enum class Reply { none, same_size, acknowledgement };
+
+struct Pt2ptRecord {
+  std::string name;
+  Route (*route)(const Comm&, std::size_t bytes, std::size_t messages);
+  bool paired = true;
+  Reply reply = Reply::none;
+  // Empty for an overlap sweep. Its `leg_bytes` are for one message of one byte.
+  std::optional<PlainFigures> plain{};
+};
+
+const std::vector<Pt2ptRecord> kPt2ptTable{
+    {.name = "exchange", .route = both_ways},
+    {.name = "send", .route = upwards},
+    {.name = "halo", .route = halo, .paired = false},
+    {.name = "latency",
+     .route = upwards,
+     .reply = Reply::same_size,
+     .plain = PlainFigures{.in_batches = true, .legs = 2, .leg_bytes = 1}},
+    {.name = "bandwidth",
+     .route = upwards,
+     .reply = Reply::acknowledgement,
+     .plain = PlainFigures{.in_batches = true, .latency = false, .leg_bytes = 1}},
+    {.name = "bibandwidth",
+     .route = both_ways,
+     .plain = PlainFigures{.in_batches = true, .latency = false, .leg_bytes = 2}},
+};
+
+std::vector<Leg> with_reply(const Leg& out, Reply reply) {
+  const Comm comm;
+  const std::size_t size = out.route.layout.block_bytes;
+  if (reply == Reply::none) return {out};
+  if (reply == Reply::acknowledgement) return {out, {reply_route(comm, kAcknowledgementBytes)}};
+  if (out.carrier == Carrier::mpi && out.form != Form::persistent) {
+    return {{ping_pong_route(comm, size), Form::blocking, out.space}};
+  }
+  return {out, {reply_route(comm, size), out.form, out.space, out.carrier}};
+}
+
+Case pt2pt_case(const Pt2ptRecord& record, const Options& options, const Job& job,
+                std::size_t size) {
+  const Comm comm;
+  const GpuOptions& gpu = options.gpu;
+  const bool staged = gpu.has_buffers() && !goes_direct(gpu, job, true);
+  const bool windowed = record.plain && !record.plain->latency;
+  const std::size_t messages = windowed ? options.messages_in_flight : 1;
+  Label label{record.name,
+              size,
+              memory_name(gpu, job),
+              {{"persistent", options.persistent ? "yes" : "no"}}};
+  if (gpu.has_buffers()) label.variant["transfer"] = staged ? "staged" : "direct";
+  if (windowed) label.variant["messages_in_flight"] = std::to_string(messages);
+
+  const Leg out{record.route(comm, size, messages),
+                options.persistent ? Form::persistent : Form::nonblocking,
+                gpu.memory[in_upper_half(comm) ? 1 : 0], staged ? Carrier::staged : Carrier::mpi};
+  Case planned = traffic_case(std::move(label), job, with_reply(out, record.reply));
+  planned.plain = record.plain;
+  if (planned.plain) {
+    planned.plain->leg_bytes *= static_cast<double>(size) * static_cast<double>(messages);
+  } else if (out.route.side == Side::all && options.compute_on != Side::all) {
+    planned.skip_reason =
+        "every rank both sends and receives here; for --compute-on, use --op send";
+  }
+  if (staged && !record.paired && std::ranges::count(gpu.memory, Space::host) > 0) {
+    planned.skip_reason = "a staged halo needs GPU buffers on every rank";
+  }
+  if (record.paired && comm.size() % 2 == 1) {
+    planned.warning = "The number of ranks is odd, so the last has no partner and sends nothing.";
+  }
+  return planned;
+}
+
+}  // namespace
+
+std::vector<std::string> pt2pt_names() { return names_of(kPt2ptTable); }
+
+std::vector<Case> plan_pt2pt(const Options& options, const Job& job) {
+  std::vector<Case> plan;
+  for (const std::size_t index : options.operations) {
+    for (const std::size_t size : options.sizes) {
+      plan.push_back(pt2pt_case(kPt2ptTable[index], options, job, size));
+    }
+  }
+  return plan;
+}
+
+bool pt2pt_is_plain(const Options& options) {
+  return std::ranges::all_of(
+      options.operations, [](std::size_t index) { return kPt2ptTable[index].plain.has_value(); });
 }
 
 }  // namespace overlap::micro

@@ -1,33 +1,97 @@
-#include "micro/ops/rma.hpp"
-
+// The one-sided operations.
+#include "micro/ops/families.hpp"
 #include "micro/ops/rma_reads.hpp"
 #include "micro/ops/rma_writes.hpp"
 
 namespace overlap::micro {
 namespace {
 
+struct RmaRecord {
+  std::string name;
+  std::unique_ptr<Operation> (*make)(const RmaCase&);
+  std::string (*refuse)(std::size_t size_bytes);  // Why it cannot have this size, or nothing.
+  Slots slots = Slots::one;
+  bool fetches = true;  // Each operation has a result buffer at the origin.
+  bool atomic = true;   // Of the accumulate family.
+};
+
 template <class T>
 std::unique_ptr<Operation> make_rma(const RmaCase& c) {
   return std::make_unique<T>(c);
 }
 
-std::string one_double(std::size_t bytes) {
-  return bytes == sizeof(double) ? ""
-                                 : "this operation works on one double, so its size is 8 bytes";
+const std::vector<RmaRecord> kRmaTable{
+    {.name = "get_accumulate", .make = make_rma<GetAccumulate>, .refuse = whole_doubles},
+    {.name = "rget_accumulate", .make = make_rma<RgetAccumulate>, .refuse = whole_doubles},
+    {.name = "accumulate", .make = make_rma<Accumulate>, .refuse = whole_doubles, .fetches = false},
+    {.name = "fetch_and_op",
+     .make = make_rma<FetchAndOp>,
+     .refuse = one_double,
+     .slots = Slots::per_origin},
+    {.name = "put",
+     .make = make_rma<Put>,
+     .refuse = any_size,
+     .slots = Slots::per_operation,
+     .fetches = false,
+     .atomic = false},
+    {.name = "get", .make = make_rma<Get>, .refuse = any_size, .atomic = false},
+};
+
+std::string refuse_device(const GpuOptions& gpu, const Job& job, const RmaRecord& record,
+                          WindowKind window) {
+  const bool direct = goes_direct(gpu, job, !record.atomic);
+  if (window == WindowKind::allocate) return "MPI_Win_allocate gives host memory only";
+  if (direct) return "";
+  if (gpu.transfer == Transfer::staged) {
+    return "a one-sided operation cannot be staged, since its target takes no part";
+  }
+  if (job.gpu_aware == false) return "a window on a GPU needs a GPU-aware MPI, and this one is not";
+  return "this MPI does not vouch for this operation on GPU memory; --transfer direct tries it";
+}
+
+Case rma_case(const RmaRecord& record, const Options& options, const Job& job, std::size_t window,
+              std::size_t size) {
+  const GpuOptions& gpu = options.gpu;
+  const RmaCase rma{Comm{},
+                    size,
+                    options.ops_per_target,
+                    static_cast<WindowKind>(window),
+                    record.slots,
+                    options.one_way || options.compute_on != Side::all,
+                    place_of(job, gpu.memory[0])};
+  Case planned{.label = {record.name,
+                         size,
+                         memory_name(gpu, job),
+                         {{"window", kWindowNames[window]},
+                          {"ops_per_target", std::to_string(rma.ops_per_target)}}},
+               .make = [&record, rma] { return record.make(rma); },
+               .skip_reason = record.refuse(size)};
+  const bool buffer_each = record.fetches || record.slots == Slots::per_operation;
+  (gpu.has_buffers() ? planned.device_bytes : planned.host_bytes) =
+      (1 + (buffer_each ? (rma.comm.size() - 1.0) * rma.ops_per_target : 1)) *
+      static_cast<double>(padded(size));
+  if (!gpu.has_buffers()) return planned;
+  planned.label.variant["transfer"] = gpu.transfer == Transfer::staged ? "staged" : "direct";
+  if (planned.skip_reason.empty()) {
+    planned.skip_reason = refuse_device(gpu, job, record, rma.window);
+  }
+  return planned;
 }
 
 }  // namespace
 
-const std::vector<RmaKind>& rma_kinds() {
-  static const std::vector<RmaKind> kinds{
-      {"get_accumulate", make_rma<GetAccumulate>, whole_doubles},
-      {"rget_accumulate", make_rma<RgetAccumulate>, whole_doubles},
-      {"accumulate", make_rma<Accumulate>, whole_doubles, true, false},
-      {"fetch_and_op", make_rma<FetchAndOp>, one_double},
-      {"put", make_rma<Put>, any_size, false},
-      {"get", make_rma<Get>, any_size, false},
-  };
-  return kinds;
+std::vector<std::string> rma_names() { return names_of(kRmaTable); }
+
+std::vector<Case> plan_rma(const Options& options, const Job& job) {
+  std::vector<Case> plan;
+  for (const std::size_t index : options.operations) {
+    for (const std::size_t window : options.windows) {
+      for (const std::size_t size : options.sizes) {
+        plan.push_back(rma_case(kRmaTable[index], options, job, window, size));
+      }
+    }
+  }
+  return plan;
 }
 
 }  // namespace overlap::micro

@@ -2,22 +2,28 @@
 #pragma once
 
 #include "micro/ops/elements.hpp"
-#include "micro/ops/rma.hpp"
+#include "micro/ops/operation.hpp"
+#include "micro/ops/window.hpp"
 
 namespace overlap::micro {
 
+// How many slots of the case's size a window has.
+enum class Slots { one, per_origin, per_operation };
+
+struct RmaCase {
+  Comm comm;
+  std::size_t size_bytes;
+  int ops_per_target;
+  WindowKind window;
+  Slots slots;
+  // False: every rank posts to every other. True: the lower half posts to the upper half.
+  bool one_way;
+  Place place;
+};
+
 class RmaOperation : public Operation {
  public:
-  [[nodiscard]] Side side() const final {
-    if (origins_.empty() == targets_.empty()) return Side::all;
-    return origins_.empty() ? Side::sender : Side::receiver;
-  }
-
- protected:
-  enum class Slots { one, per_origin, per_operation };
-
-  // The window has that many slots of the case's size.
-  RmaOperation(const RmaCase& c, Slots slots)
+  explicit RmaOperation(const RmaCase& c)
       : rank_{c.comm.rank()},
         size_{c.size_bytes},
         repeats_{c.ops_per_target},
@@ -27,10 +33,16 @@ class RmaOperation : public Operation {
         origins_{peers(c, false)},
         targets_{peers(c, true)},
         window_{c.comm, c.window,
-                padded(size_) * (slots == Slots::one ? 1 : origins_.size()) *
-                    (slots == Slots::per_operation ? repeats_ : 1),
+                padded(size_) * (c.slots == Slots::one ? 1 : origins_.size()) *
+                    (c.slots == Slots::per_operation ? repeats_ : 1),
                 place_} {}
 
+  [[nodiscard]] Side side() const final {
+    if (origins_.empty() == targets_.empty()) return Side::all;
+    return origins_.empty() ? Side::sender : Side::receiver;
+  }
+
+ protected:
   // Calls visit(peer, repeat, index) for each operation with `peers`; the index counts them all.
   template <class Visit>
   void for_each(const std::vector<int>& peers, Visit visit) const {

@@ -7,7 +7,7 @@ namespace overlap::micro {
 
 class RmaRead : public RmaOperation {
  public:
-  explicit RmaRead(const RmaCase& c) : RmaOperation{c, Slots::one} {}
+  using RmaOperation::RmaOperation;
 
   void prepare(Round round) final {
     exposed(0).fill(byte_pattern(rank_, round));

@@ -7,11 +7,12 @@ namespace overlap::micro {
 
 class RmaWrite : public RmaOperation {
  public:
+  using RmaOperation::RmaOperation;
+
   void complete() final { OVERLAP_CHECK(MPI_Win_flush_all(window_)); }
   void repeated(long steps) final { steps_ = static_cast<int>(steps); }
 
  protected:
-  using RmaOperation::RmaOperation;
   Buffer source_{size_, place_};
   int steps_ = 1;  // Since the last prepare.
 };
@@ -19,7 +20,7 @@ class RmaWrite : public RmaOperation {
 // Each operation has a slot of its own at the target.
 class Put final : public RmaWrite {
  public:
-  explicit Put(const RmaCase& c) : RmaWrite{c, Slots::per_operation} {}
+  using RmaWrite::RmaWrite;
 
   void prepare(Round round) override { source_.fill(byte_pattern(rank_, round)); }
   void post() override {
@@ -40,7 +41,7 @@ class Put final : public RmaWrite {
 // All origins add into one slot.
 class Accumulate final : public RmaWrite {
  public:
-  explicit Accumulate(const RmaCase& c) : RmaWrite{c, Slots::one} {}
+  using RmaWrite::RmaWrite;
 
   void prepare(Round round) override {
     steps_ = 1;
@@ -69,7 +70,7 @@ class Accumulate final : public RmaWrite {
 // fetched value is known.
 class FetchAndOp final : public RmaWrite {
  public:
-  explicit FetchAndOp(const RmaCase& c) : RmaWrite{c, Slots::per_origin} { source_.fill({1, 0}); }
+  explicit FetchAndOp(const RmaCase& c) : RmaWrite{c} { source_.fill({1, 0}); }
 
   void prepare(Round round) override {
     steps_ = 1;

@@ -1,19 +1,45 @@
 #include "micro/ops/traffic.hpp"
 
-#include "micro/harness/accelerator.hpp"
-#include "micro/harness/sweep.hpp"
+#include "micro/job/accelerator.hpp"
+#include "micro/ops/elements.hpp"
+#include "micro/ops/operation.hpp"
 
 namespace overlap::micro {
 namespace {
 
+// The tag is the block's number, since both neighbours in a ring of two are the same rank.
+void post_blocks(const Call& call, const std::vector<int>& to, const std::vector<int>& from) {
+  const Elements block{call.block_bytes};
+  const bool persistent = call.form == Form::persistent;
+  for (int i = 0; i < std::ssize(from); ++i) {
+    std::byte* data = call.receive + i * call.block_bytes;
+    MPI_Request* request = call.requests.slot();
+    if (persistent) {
+      OVERLAP_CHECK(
+          MPI_Recv_init(data, block.count, block.type, from[i], i, MPI_COMM_WORLD, request));
+    } else {
+      OVERLAP_CHECK(MPI_Irecv(data, block.count, block.type, from[i], i, MPI_COMM_WORLD, request));
+    }
+  }
+  for (int i = 0; i < std::ssize(to); ++i) {
+    const std::byte* data = call.send + i * call.block_bytes;
+    MPI_Request* request = call.requests.slot();
+    if (persistent) {
+      OVERLAP_CHECK(
+          MPI_Send_init(data, block.count, block.type, to[i], i, MPI_COMM_WORLD, request));
+    } else {
+      OVERLAP_CHECK(MPI_Isend(data, block.count, block.type, to[i], i, MPI_COMM_WORLD, request));
+    }
+  }
+}
+
 // Owns a route's buffers and knows their data. What moves them is left to the classes below.
 class Traffic : public Operation {
  public:
-  Traffic(const Session& session, const Leg& leg)
-      : comm_{session.comm()},
-        route_{leg.route},
+  Traffic(const Job& job, const Leg& leg)
+      : route_{leg.route},
         layout_{route_.layout},
-        place_{place_of(session.job(), leg.space)},
+        place_{place_of(job, leg.space)},
         send_{layout_.send_bytes(), place_},
         receive_{layout_.receive_bytes(), place_} {}
 
@@ -38,7 +64,7 @@ class Traffic : public Operation {
     }
   }
 
-  const Comm& comm_;
+  const Comm comm_;
   const Route& route_;
   const gpu::Layout& layout_;
   const Place place_;
@@ -60,7 +86,7 @@ class Traffic : public Operation {
 
 class Direct final : public Traffic {
  public:
-  Direct(const Session& session, const Leg& leg) : Traffic{session, leg}, form_{leg.form} {}
+  Direct(const Job& job, const Leg& leg) : Traffic{job, leg}, form_{leg.form} {}
 
   void post() override { call_mpi(form_, requests_); }
   void complete() override { requests_.wait(); }
@@ -72,7 +98,7 @@ class Direct final : public Traffic {
 
 class Persistent final : public Traffic {
  public:
-  Persistent(const Session& session, const Leg& leg) : Traffic{session, leg} {
+  Persistent(const Job& job, const Leg& leg) : Traffic{job, leg} {
     call_mpi(Form::persistent, requests_);
   }
   ~Persistent() override { requests_.free(); }
@@ -86,8 +112,8 @@ class Persistent final : public Traffic {
 
 class Staged final : public Traffic, gpu::Channel {
  public:
-  Staged(const Session& session, const Leg& leg)
-      : Traffic{session, leg},
+  Staged(const Job& job, const Leg& leg)
+      : Traffic{job, leg},
         slots_(gpu::Slicing{leg.route.layout}.slots),
         pipeline_{place_.device, leg.route.layout, *this} {}
 
@@ -110,8 +136,7 @@ class Staged final : public Traffic, gpu::Channel {
 
 class ByVendor final : public Traffic {
  public:
-  ByVendor(const Session& session, const Leg& leg)
-      : Traffic{session, leg}, library_{session.job().gpu->collectives()} {}
+  ByVendor(const Job& job, const Leg& leg) : Traffic{job, leg}, library_{job.gpu->collectives()} {}
 
   void post() override {
     (library_.*route_.by_vendor)(send_.data(), receive_.data(), layout_.block_bytes);
@@ -147,38 +172,54 @@ class RoundTrip final : public Operation {
   std::unique_ptr<Operation> out_, back_;
 };
 
-std::unique_ptr<Operation> make_leg(const Session& session, const Leg& leg) {
-  if (leg.carrier == Carrier::vendor) return std::make_unique<ByVendor>(session, leg);
-  if (leg.carrier == Carrier::staged) return std::make_unique<Staged>(session, leg);
-  if (leg.form == Form::persistent) return std::make_unique<Persistent>(session, leg);
-  return std::make_unique<Direct>(session, leg);
+std::unique_ptr<Operation> make_leg(const Job& job, const Leg& leg) {
+  if (leg.carrier == Carrier::vendor) return std::make_unique<ByVendor>(job, leg);
+  if (leg.carrier == Carrier::staged) return std::make_unique<Staged>(job, leg);
+  if (leg.form == Form::persistent) return std::make_unique<Persistent>(job, leg);
+  return std::make_unique<Direct>(job, leg);
 }
 
-void count_bytes(Experiment& experiment, const Leg& leg) {
+void count_bytes(Case& planned, const Leg& leg) {
   const gpu::Layout& layout = leg.route.layout;
   const double blocks = static_cast<double>(layout.send_blocks + layout.receive_blocks);
-  (leg.space == Space::host ? experiment.bytes_per_rank : experiment.device_bytes) +=
+  (leg.space == Space::host ? planned.host_bytes : planned.device_bytes) +=
       blocks * static_cast<double>(layout.messages) * static_cast<double>(layout.block_bytes);
   if (leg.carrier == Carrier::staged && leg.space != Space::host) {
-    experiment.bytes_per_rank += static_cast<double>(gpu::Slicing{layout}.pinned_bytes);
+    planned.host_bytes += static_cast<double>(gpu::Slicing{layout}.pinned_bytes);
   }
 }
 
 }  // namespace
 
-Experiment traffic_case(Label label, const Options& options, std::vector<Leg> legs,
-                        const std::optional<PlainFigures>& plain) {
-  if (!plain) label_sweep(label, options);
-  Experiment experiment{.label = std::move(label)};
-  for (const Leg& leg : legs) count_bytes(experiment, leg);
-  experiment.measure = [legs = std::move(legs), plain](Session& session, const Label& named) {
-    std::unique_ptr<Operation> operation = make_leg(session, legs.front());
+Route neighbour_route(const std::vector<int>& to, const std::vector<int>& from, std::size_t bytes,
+                      std::size_t messages) {
+  return {.layout = {bytes, to.size(), from.size(), messages},
+          .origin =
+              [from](std::size_t block) {
+                return Origin{from[block % from.size()], block};
+              },
+          .by_mpi = [to, from](const Call& call) { post_blocks(call, to, from); }};
+}
+
+Case traffic_case(Label label, const Job& job, std::vector<Leg> legs) {
+  const Leg& first = legs.front();
+  const std::size_t size = label.size_bytes;
+  Case planned{.label = std::move(label),
+               .skip_reason = first.route.sums ? whole_doubles(size) : any_size(size)};
+  if (first.carrier == Carrier::staged && first.form == Form::persistent) {
+    planned.skip_reason =
+        "a staged transfer has no persistent requests; they need --transfer direct and a "
+        "GPU-aware MPI";
+  }
+  for (const Leg& leg : legs) count_bytes(planned, leg);
+  planned.make = [&job, legs = std::move(legs)] {
+    std::unique_ptr<Operation> operation = make_leg(job, legs.front());
     for (const Leg& leg : std::span{legs}.subspan(1)) {
-      operation = std::make_unique<RoundTrip>(std::move(operation), make_leg(session, leg));
+      operation = std::make_unique<RoundTrip>(std::move(operation), make_leg(job, leg));
     }
-    plain ? run_plain(session, named, *operation, *plain) : run_sweep(session, named, *operation);
+    return operation;
   };
-  return experiment;
+  return planned;
 }
 
 }  // namespace overlap::micro

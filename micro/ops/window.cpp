@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "micro/harness/errors.hpp"
+#include "micro/cli/errors.hpp"
 #include "support/node.hpp"
 
 namespace overlap::micro {

@@ -3,13 +3,10 @@
 
 #include <optional>
 
-#include "micro/harness/buffer.hpp"
-#include "micro/harness/mpi.hpp"
+#include "micro/job/mpi.hpp"
+#include "micro/ops/buffer.hpp"
 
 namespace overlap::micro {
-
-enum class WindowKind { create, allocate, dynamic };
-inline const std::vector<std::string> kWindowNames{"create", "allocate", "dynamic"};
 
 class Window {
  public:

@@ -1,0 +1,98 @@
+#include "micro/cli/flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "micro/cli/errors.hpp"
+#include "micro/cli/parse.hpp"
+
+namespace overlap::micro {
+namespace {
+
+// Every sample is kept: ten million for each of a sweep's cells is several gigabytes.
+constexpr long kMostSamples = 10'000'000;
+
+std::vector<Mode> parse_modes(const std::string& text) {
+  std::vector<Mode> modes;
+  for (const std::size_t index : parse_choices(text, kModeNames)) {
+    modes.push_back(static_cast<Mode>(index));
+  }
+  std::ranges::sort(modes);
+  return modes;
+}
+
+}  // namespace
+
+Flags joined(const std::vector<Flags>& parts) {
+  Flags flags;
+  for (const Flags& part : parts) flags.insert(flags.end(), part.begin(), part.end());
+  return flags;
+}
+
+Flag operation_flag(Options& options, const std::vector<std::string>& names) {
+  return {"--op", "A,B", fmt::format("Operations: {}", fmt::join(names, ", ")),
+          [&, names](Text text) { options.operations = parse_choices(text, names); },
+          names.front()};
+}
+
+Flag window_flag(Options& options, const std::string& default_windows) {
+  return {"--window", "A,B", fmt::format("Kinds of window: {}", fmt::join(kWindowNames, ", ")),
+          [&](Text text) { options.windows = parse_choices(text, kWindowNames); }, default_windows};
+}
+
+Flags common_flags(Options& options, const std::vector<std::string>& extra_formats) {
+  std::vector<std::string> formats{"table", "csv", "json"};
+  formats.insert(formats.end(), extra_formats.begin(), extra_formats.end());
+  return {
+      {"--modes", "A,B",
+       "Columns, where there is compute: none (no thread), progress (a thread on the rank's CPUs), "
+       "offloaded (a thread on another CPU) [all three]",
+       [&](Text text) { options.modes = parse_modes(text); }},
+      {"-i,--iterations", "N", "Samples for each cell [15, and more where they are quick]",
+       [&](Text text) { options.samples = parse_integer(text, 1, kMostSamples); }},
+      {"-x,--warmup", "N", "Warm-up samples",
+       [&](Text text) { options.warmups = parse_integer(text, 0, kMostSamples); },
+       std::to_string(options.warmups)},
+      {"--max-time", "SECONDS", "Budget for the run: it takes fewer samples, never fewer rows",
+       [&](Text text) { options.max_time_s = parse_seconds(text); },
+       fmt::format("{:g}", options.max_time_s)},
+      {"--thread-level", "LEVEL",
+       "serialized or multiple [serialized; single for plain figures alone]",
+       [&](Text text) {
+         options.thread_level =
+             static_cast<ThreadLevel>(1 + parse_choice(text, {"serialized", "multiple"}));
+       }},
+      {"--format", "FORMAT", fmt::format("Standard output: {}", fmt::join(formats, ", ")),
+       [&, formats](Text text) { options.format = formats[parse_choice(text, formats)]; }, "table"},
+      {"-o,--output", "DIR", "Also write results.csv, samples.csv and meta.json there",
+       [&](Text text) {
+         if (text.empty()) throw UsageError{"the folder's name is empty"};
+         options.output = text;
+       }},
+  };
+}
+
+Flag size_flag(Options& options, const std::string& default_sizes, std::size_t smallest) {
+  return {
+      "-m,--message-size", "SIZES",
+      "Bytes for each operation: SIZE, or MIN:MAX or :MAX, doubling; K, M, G are powers of 1024",
+      [&, smallest](Text text) { options.sizes = parse_sizes(text, smallest); }, default_sizes};
+}
+
+Flags sweep_flags(Options& options) {
+  return {
+      {"--compute", "PERCENTS",
+       "Compute as a percentage of the communication time: FIRST:LAST:STEP or a list",
+       [&](Text text) { options.compute_pcts = parse_percentages(text); }, "0:150:10"},
+      {"--compute-on", "SIDE", "Who computes: all, sender (or origin), receiver (or target)",
+       [&](Text text) {
+         const std::size_t index =
+             parse_choice(text, {"all", "sender", "receiver", "origin", "target"});
+         options.compute_on = static_cast<Side>(index > 2 ? index - 2 : index);
+       },
+       "all"},
+  };
+}
+
+}  // namespace overlap::micro

@@ -1,0 +1,66 @@
+// What the command line asks for.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/runtime.hpp"
+
+namespace overlap::micro {
+
+enum class Mode { none, progress, offloaded };
+inline const std::vector<std::string> kModeNames{"none", "progress", "offloaded"};
+inline const std::string& name_of(Mode mode) { return kModeNames[static_cast<std::size_t>(mode)]; }
+inline bool has_thread(Mode mode) { return mode == Mode::progress || mode == Mode::offloaded; }
+
+enum class WindowKind { create, allocate, dynamic };
+inline const std::vector<std::string> kWindowNames{"create", "allocate", "dynamic"};
+
+enum class Side { all, sender, receiver };
+inline const std::vector<std::string> kSideNames{"all", "sender", "receiver"};
+
+enum class ThreadLevel { single, serialized, multiple };
+
+enum class Space { host, device, managed };
+enum class Transfer { automatic, direct, staged };
+
+struct GpuOptions {
+  std::optional<gpu::Vendor> vendor;                      // Empty: whichever has a device.
+  std::array<Space, 2> memory{Space::host, Space::host};  // Of the lower and upper half of ranks.
+  Transfer transfer = Transfer::automatic;
+  bool computes = false;
+  bool vendor_library = false;  // NCCL or RCCL in place of MPI.
+  bool if_present = false;      // Open a device even if nothing here requires one.
+
+  [[nodiscard]] bool has_buffers() const {
+    return memory[0] != Space::host || memory[1] != Space::host;
+  }
+  [[nodiscard]] bool required() const { return vendor || has_buffers() || computes; }
+};
+
+struct Options {
+  std::vector<std::size_t> operations;  // Indices into the family's table.
+  std::vector<std::size_t> sizes;
+  std::vector<std::size_t> windows;  // WindowKind values.
+  int ops_per_target = 1;
+  bool one_way = false;  // Even where all compute, only the lower half post one-sided operations.
+  std::size_t messages_in_flight = 1;
+  bool persistent = false;
+  bool blocking = false;
+
+  std::vector<int> compute_pcts;
+  std::vector<Mode> modes{Mode::none, Mode::progress, Mode::offloaded};
+  Side compute_on = Side::all;
+  std::optional<long> samples;  // Empty: the sampler decides.
+  long warmups = 10;
+  double max_time_s = 240;
+  std::optional<ThreadLevel> thread_level;  // Empty: the lowest that serves.
+  std::string format = "table";
+  std::optional<std::string> output;
+  std::optional<int> declared_ranks_per_node;
+  GpuOptions gpu;
+};
+
+}  // namespace overlap::micro

@@ -1,0 +1,72 @@
+// Thin owners of MPI's handles, and the few collectives that the harness needs for itself.
+#pragma once
+
+#include <mpi.h>
+
+#include <chrono>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace overlap::micro {
+
+// Such as "Open MPI v4.1.4". It may be called before MPI_Init.
+std::string mpi_version();
+std::string mpi_error_text(int result);
+[[noreturn]] void throw_mpi_error(int result, const char* call);
+
+// Takes an MPI call, and names it if it fails.
+#define OVERLAP_CHECK(call)                                                      \
+  do {                                                                           \
+    if (const int mpi_result = (call); mpi_result != MPI_SUCCESS) [[unlikely]] { \
+      ::overlap::micro::throw_mpi_error(mpi_result, #call);                      \
+    }                                                                            \
+  } while (false)
+
+// MPI_COMM_WORLD.
+class Comm {
+ public:
+  // With a `nap`, the harness's own waits sleep between tests: on oversubscribed CPUs a rank that
+  // spins keeps the one that it waits for from running.
+  explicit Comm(std::chrono::microseconds nap = {});
+
+  operator MPI_Comm() const { return MPI_COMM_WORLD; }
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  // Collective: replaces each value by the largest among the ranks.
+  void max(std::span<double> values) const;
+  [[nodiscard]] double max(double value) const;
+  // Lets others run, for a moment, in a loop that waits.
+  void idle() const;
+
+ private:
+  int rank_ = 0;
+  int size_ = 0;
+  std::chrono::microseconds nap_;
+};
+
+class Requests {
+ public:
+  // For the next call to fill. The storage is kept, so only the first round allocates.
+  MPI_Request* slot() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
+  // These two forget the requests once they are complete.
+  void wait() {
+    if (requests_.empty()) return;  // As after a blocking call, whose latency this is part of.
+    wait_and_keep();
+    requests_.clear();
+  }
+  bool test();
+
+  // For persistent requests, which stay until they are freed.
+  void start();
+  void wait_and_keep();
+  void free();
+
+ private:
+  [[nodiscard]] int count() const { return static_cast<int>(requests_.size()); }
+
+  std::vector<MPI_Request> requests_;
+};
+
+}  // namespace overlap::micro

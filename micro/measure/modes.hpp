@@ -1,0 +1,44 @@
+// Switches libprogress between the modes of a table.
+#pragma once
+
+#include <string>
+
+#include "micro/cli/options.hpp"
+#include "micro/job/mpi.hpp"
+
+namespace overlap::micro {
+
+// libprogress has already printed why.
+struct BadProgressSetting {};
+
+// Construction is collective. It takes control of a preloaded thread too, so that baselines are
+// measured without one.
+class ModeSwitch {
+ public:
+  // Without `threaded` it leaves libprogress alone, and has only the mode `none`.
+  ModeSwitch(const Comm& comm, bool threaded);
+  ~ModeSwitch();
+  ModeSwitch(const ModeSwitch&) = delete;
+  ModeSwitch& operator=(const ModeSwitch&) = delete;
+
+  // Not timed. Afterwards the thread is as in a loop that has used `mode` for a while: for `none`,
+  // asleep with no timer.
+  void enter(Mode mode);
+  // Collective: where the threads of `mode` run, at worst. Empty for `none`.
+  std::string placement(Mode mode);
+
+  // The thread calls hook(argument) before each poll.
+  static void set_hook(void (*hook)(void*), void* argument);
+  static void clear_hook() noexcept;
+
+  // These bracket the compute phase.
+  void start() const;
+  void stop() const;
+
+ private:
+  const Comm& comm_;
+  bool threaded_;
+  Mode mode_ = Mode::none;
+};
+
+}  // namespace overlap::micro

@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+
+#include "micro/measure/methods.hpp"
+#include "micro/measure/summary.hpp"
+
+namespace overlap::micro {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Many naps of a progress thread and many time slices of the scheduler long.
+constexpr double kWorkUs = 40'000;
+// Origins stop well before their targets do, so that only a delay makes an operation too late.
+constexpr auto kTrafficTime = 30ms;
+// Gaps are random, so that they cannot fall in step with a thread's naps.
+constexpr auto kShortestGap = 500us;
+constexpr auto kLongestGap = 1500us;
+constexpr std::size_t kMostOperations = kTrafficTime / kShortestGap;
+
+class Passive {
+ public:
+  Passive(Session& session, Sampler& sampler)
+      : session_{session}, operation_{sampler.operation()}, sampler_{sampler} {
+    for (const Mode mode : session.options().modes) {
+      cells_.push_back({session.modes().placement(mode),
+                        {.kind = "latency", .mode = mode},
+                        {.kind = "total", .mode = mode}});
+    }
+  }
+
+  void run() {
+    if (!sampler_.warm_up()) return;
+    const auto round = [&](const Session::Checkpoint& checkpoint) {
+      if (!take_baselines()) return false;
+      for (std::size_t i = 0; i < cells_.size(); ++i) {
+        // Each mode is the first in turn.
+        if (!take(cells_[(i + idle_.time_us.size()) % cells_.size()])) return false;
+      }
+      checkpoint(1);
+      return true;
+    };
+    session_.take_rounds(round, [this] { return so_far(); });
+    session_.record(so_far());
+  }
+
+ private:
+  struct Cell {
+    std::string placement;
+    Series latency, compute;
+  };
+
+  [[nodiscard]] bool is_target() const { return operation_.side() == Side::receiver; }
+
+  double timed_compute() {
+    const auto begin = Clock::now();
+    sampler_.compute(kWorkUs);
+    return microseconds(Clock::now() - begin);
+  }
+
+  double timed_step() {
+    const auto begin = Clock::now();
+    operation_.post();
+    operation_.complete();
+    return microseconds(Clock::now() - begin);
+  }
+
+  bool take_baselines() {
+    session_.modes().enter(Mode::none);
+    const auto idle = sampler_.sample(true, 0);
+    if (!idle) return false;
+    idle_.time_us.push_back(idle->total_us);
+    if (has_mpi_thread(session_.job())) return true;
+    alone_.time_us.push_back(session_.comm().max(is_target() ? timed_compute() : 0));
+    return true;
+  }
+
+  // Returns when each one began, in microseconds from `zero`.
+  std::vector<double> time_operations(Clock::time_point zero, std::span<double> latencies_us) {
+    std::uniform_int_distribution gap_us{kShortestGap.count(), kLongestGap.count()};
+    std::vector<double> begins_us;
+    begins_us.reserve(latencies_us.size());
+    const auto end = Clock::now() + kTrafficTime;
+    do {
+      const auto due = Clock::now() + std::chrono::microseconds{gap_us(random_)};
+      while (Clock::now() < due) continue;
+      begins_us.push_back(microseconds(Clock::now() - zero));
+      latencies_us[begins_us.size() - 1] = timed_step();
+    } while (Clock::now() < end && begins_us.size() < latencies_us.size());
+    return begins_us;
+  }
+
+  bool take(Cell& cell) {
+    session_.modes().enter(cell.latency.mode);
+    if (!sampler_.prepare()) return false;
+    const auto zero = Clock::now();
+    if (!session_.agree()) return false;  // So no target begins before any origin's zero.
+    // Compute, the operations made, those that count, and so many latencies.
+    std::array<double, 3 + kMostOperations> slowest{};
+    const std::span latencies_us = std::span{slowest}.subspan<3>();
+    std::vector<double> begins_us;
+    if (is_target()) {
+      slowest[0] = timed_compute();
+    } else {
+      begins_us = time_operations(zero, latencies_us);
+    }
+
+    // A delayed origin's last operations meet idle targets, and so many quick ones would outvote
+    // the few that waited. The first always counts, so that the cell has a figure.
+    const double shortest_us = -session_.comm().max(is_target() ? -slowest[0] : -HUGE_VAL);
+    const auto in_time = static_cast<std::size_t>(std::max<std::ptrdiff_t>(
+        1, std::ranges::lower_bound(begins_us, shortest_us) - begins_us.begin()));
+    std::ranges::fill(latencies_us.subspan(in_time), 0);
+    slowest[1] = static_cast<double>(begins_us.size());
+    slowest[2] = static_cast<double>(in_time);
+    session_.comm().max(slowest);
+
+    // A target can check its sums only if every origin has added equally often.
+    const auto count = static_cast<std::size_t>(slowest[1]);
+    for (std::size_t made = begins_us.size(); !is_target() && made < count; ++made) timed_step();
+    operation_.repeated(static_cast<long>(count));
+    if (!session_.agree() || !sampler_.verify()) return false;
+
+    cell.compute.time_us.push_back(slowest[0]);
+    for (const double time_us : latencies_us.first(static_cast<std::size_t>(slowest[2]))) {
+      cell.latency.time_us.push_back(time_us);
+    }
+    return true;
+  }
+
+  [[nodiscard]] Row summarise(const Cell& cell) const {
+    const std::vector<double>& latencies_us = cell.latency.time_us;
+    Row row = summarise_times(cell.compute.time_us);
+    row.mode = cell.latency.mode;
+    row.placement = cell.placement;
+    row.comm_us = median(idle_.time_us);
+    row.compute_us = alone_.time_us.empty()
+                         ? kWorkUs * std::max(1.0, session_.job().threads_per_cpu)
+                         : median(alone_.time_us);
+    row.slowdown = *row.total_us / *row.compute_us;
+    row.latency_us = median(latencies_us);
+    row.latency_mean_us = mean(latencies_us);
+    row.latency_p99_us = quantile(latencies_us, 0.99);
+    return row;
+  }
+
+  [[nodiscard]] CaseResult so_far() const {
+    CaseResult result{.label = sampler_.label(), .series = {idle_, alone_}};
+    for (const Cell& cell : cells_) {
+      if (cell.compute.time_us.empty()) continue;
+      result.rows.push_back(summarise(cell));
+      result.series.insert(result.series.end(), {cell.compute, cell.latency});
+    }
+    result.verdict = passive_verdict(result.rows);
+    return result;
+  }
+
+  Session& session_;
+  Operation& operation_;
+  Sampler& sampler_;
+  std::mt19937 random_{static_cast<unsigned>(session_.comm().rank())};
+  Series idle_{.kind = "comm"}, alone_{.kind = "compute"};
+  std::vector<Cell> cells_;
+};
+
+}  // namespace
+
+void run_passive(Session& session, Sampler& sampler) { Passive{session, sampler}.run(); }
+
+}  // namespace overlap::micro

@@ -1,0 +1,206 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "micro/measure/methods.hpp"
+#include "micro/measure/summary.hpp"
+
+namespace overlap::micro {
+namespace {
+
+// The fractions of a case's budget by which each preparatory stage is cut short.
+constexpr double kPilotEnd = 0.10;
+constexpr double kFitEnd = 0.25;
+// The pilot sets the scale of every row, so quick samples get more time to even out.
+constexpr int kPilotSamples = 9;
+constexpr int kMostPilotSamples = 2000;
+constexpr double kPilotSeconds = 0.03;
+// All rows share the communication baseline, so it gets more samples than any one of them.
+constexpr int kCommSamplesPerRound = 3;
+// Below this, the clock reads in a sample and a cache miss or two are a visible part of it.
+constexpr double kShortestSoundUs = 10;
+// A few microseconds of communication can take twice as long in the sweep as in the pilot, as the
+// latency between two cores changes. A quick sweep is then taken again at the scale that it found.
+constexpr double kRescaleRatio = 1.12;
+constexpr double kQuickPassS = 2.5;
+constexpr int kMostPasses = 3;
+// Work that the scheduler interrupts several times, so that crowded ranks all end about together.
+constexpr double kManySlicesUs = 15'000;
+
+bool drifted(double from, double to, double ratio) {
+  return to > from * ratio || from > to * ratio;
+}
+
+class Sweep {
+ public:
+  Sweep(Session& session, Sampler& sampler)
+      : session_{session}, options_{session.options()}, sampler_{sampler} {}
+
+  void run() {
+    for (const Mode mode : options_.modes) placements_[mode] = session_.modes().placement(mode);
+    if (!sampler_.warm_up()) return;
+    double scale_us = pilot(true, 0, kPilotEnd);
+    for (int pass = 1;; ++pass) {
+      const double begin_s = session_.case_seconds();
+      lay_out_cells(scale_us);
+      take_rounds();
+      if (session_.stopped() || pass == kMostPasses || session_.budget_used() > kPilotEnd ||
+          session_.case_seconds() - begin_s > kQuickPassS) {
+        break;
+      }
+      const double comm_us = median(series_.front().time_us);
+      if (!drifted(scale_us, comm_us, kRescaleRatio)) break;
+      scale_us = comm_us;
+      session_.modes().enter(Mode::none);
+    }
+    CaseResult result = so_far();
+    if (!result.rows.empty()) add_warnings(result.rows, scale_us);
+    session_.record(std::move(result));
+  }
+
+ private:
+  struct Cell {
+    std::size_t series;
+    bool communicate;
+    double work_us;
+  };
+
+  // The median of a few samples with no thread; at least one, unless the run has stopped.
+  double pilot(bool communicate, double work_us, double budget_end) {
+    std::vector<double> times;
+    const double until_s = session_.case_seconds() + (communicate ? kPilotSeconds : 0);
+    while (const auto timing = sampler_.sample(communicate, work_us)) {
+      times.push_back(timing->total_us);
+      const bool enough = times.size() >= kMostPilotSamples ||
+                          (times.size() >= kPilotSamples && session_.case_seconds() >= until_s);
+      if (enough || session_.budget_used() > budget_end) break;
+    }
+    return times.empty() ? 1 : median(times);
+  }
+
+  // The work that takes `target_us` when all ranks do it at once: the best of a few corrections.
+  double fit_work(double target_us) {
+    double work_us = target_us;
+    double best_work_us = work_us;
+    double best_error = INFINITY;
+    for (int attempt = 0; attempt < 6 && best_error > 0.03; ++attempt) {
+      const double ratio = pilot(false, work_us, kFitEnd) / target_us;
+      if (const double error = std::abs(std::log(ratio)); error < best_error) {
+        best_error = error;
+        best_work_us = work_us;
+      }
+      work_us /= ratio;
+      if (session_.budget_used() > kFitEnd) return attempt == 0 ? work_us : best_work_us;
+    }
+    return best_work_us;
+  }
+
+  // How many times longer work takes than it was calibrated for, where timing the work itself
+  // would mislead. Beside the MPI's own thread, it would shrink by what that thread steals. On
+  // crowded CPUs, ranks do short work one after another, and none of them sees the whole.
+  std::optional<double> known_stretch() {
+    const Job& job = session_.job();
+    if (has_mpi_thread(job)) return std::max(1.0, job.threads_per_cpu);
+    if (job.oversubscribed) return pilot(false, kManySlicesUs, kFitEnd) / kManySlicesUs;
+    return std::nullopt;
+  }
+
+  void lay_out_cells(double comm_us) {
+    const auto add = [&](const Series& series, bool communicate, double work_us, int copies = 1) {
+      blocks_[series.mode].insert(blocks_[series.mode].end(), copies,
+                                  {series_.size(), communicate, work_us});
+      series_.push_back(series);
+    };
+    blocks_.clear();
+    series_.clear();
+    add({.kind = "comm"}, true, 0, kCommSamplesPerRound);
+    const std::optional<double> stretch = known_stretch();
+    const double full_work_us = stretch ? comm_us / *stretch : fit_work(comm_us);
+    for (const int pct : options_.compute_pcts) {
+      const double work_us = full_work_us * pct / 100;
+      if (stretch) least_compute_us_[pct] = work_us * *stretch;
+      if (pct > 0 && !has_mpi_thread(session_.job())) {
+        add({.kind = "compute", .compute_pct = pct}, false, work_us);
+      }
+      for (const Mode mode : options_.modes) {
+        add({.kind = "total", .compute_pct = pct, .mode = mode}, true, work_us);
+      }
+    }
+  }
+
+  // A round visits each mode once, and its cells in a new order that is the same on every rank.
+  void take_rounds() {
+    std::vector<Mode> order;
+    std::size_t cells = 0;
+    for (const auto& [mode, block] : blocks_) {
+      order.push_back(mode);
+      cells += block.size();
+    }
+    std::mt19937 random{1};
+    const auto round = [&](const Session::Checkpoint& checkpoint) {
+      double taken = 0;
+      for (const Mode mode : order) {
+        std::shuffle(blocks_[mode].begin(), blocks_[mode].end(), random);
+        session_.modes().enter(mode);
+        for (const Cell& cell : blocks_[mode]) {
+          if (!take(cell)) return false;
+          checkpoint(++taken / static_cast<double>(cells));
+        }
+      }
+      std::shuffle(order.begin(), order.end(), random);
+      return true;
+    };
+    session_.take_rounds(round, [this] { return so_far(); });
+  }
+
+  bool take(const Cell& cell) {
+    const auto timing = sampler_.sample(cell.communicate, cell.work_us);
+    if (!timing) return false;
+    Series& series = series_[cell.series];
+    if (session_.comm().rank() != 0 && series.kind != "comm") return true;
+    series.time_us.push_back(timing->total_us);
+    if (series.kind == "total") series.compute_phase_us.push_back(timing->compute_phase_us);
+    return true;
+  }
+
+  [[nodiscard]] CaseResult so_far() const {
+    std::vector<Row> rows = summarise_sweep(series_, placements_, least_compute_us_);
+    std::vector<std::string> verdict = sweep_verdict(rows);
+    return {sampler_.label(), std::move(rows), series_, std::move(verdict)};
+  }
+
+  void add_warnings(const std::vector<Row>& rows, double scale_us) {
+    const double comm_us = *rows.front().comm_us;
+    if (comm_us < kShortestSoundUs) {
+      session_.warn(fmt::format(
+          "Communication of under {} us is near the timer's resolution and the machine's noise: "
+          "compare its totals, not its overlap.",
+          kShortestSoundUs));
+    } else if (drifted(scale_us, comm_us, 1.3)) {
+      session_.warn(
+          "The communication time drifted by over 30% after the compute was scaled to it: trust "
+          "the measured compute time, not its percentage.");
+    }
+    if (session_.job().hosts.size() == 1 && !session_.job().link_rate && !session_.job().gpu) {
+      session_.warn(
+          "On one node, communication is CPU work, which only a spare core can hide. For a "
+          "network, use several nodes or overlap_link.");
+    }
+  }
+
+  Session& session_;
+  const Options& options_;
+  Sampler& sampler_;
+  std::map<Mode, std::string> placements_;
+  std::map<int, double> least_compute_us_;
+  std::map<Mode, std::vector<Cell>> blocks_;  // The baselines go with `none`.
+  std::vector<Series> series_;                // The first is `comm`; only rank 0 fills the rest.
+};
+
+}  // namespace
+
+void run_sweep(Session& session, Sampler& sampler) { Sweep{session, sampler}.run(); }
+
+}  // namespace overlap::micro

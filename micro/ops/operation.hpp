@@ -1,0 +1,33 @@
+#pragma once
+
+#include "micro/cli/options.hpp"
+#include "micro/ops/buffer.hpp"
+
+namespace overlap::micro {
+
+// One communication step. It knows nothing of timing, modes or output. Every rank constructs and
+// destroys it at the same point, so both may be collective.
+class Operation {
+ public:
+  Operation() = default;
+  virtual ~Operation() = default;
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+
+  // Not timed. All ranks have prepared before any posts.
+  virtual void prepare(Round round) = 0;
+  virtual void post() = 0;
+  // For an operation that MPI cannot finish alone: does what needs no waiting. In a run with a
+  // device, the progress thread calls it at any time between its start and its stop.
+  virtual void advance() {}
+  virtual void complete() = 0;
+  // Before verify, if every rank has posted and completed more than once since prepare.
+  virtual void repeated(long /*steps*/) {}
+  // Not timed. All ranks have completed before any verifies. Throws WrongData.
+  virtual void verify(Round round) const = 0;
+
+  // This rank's part, for --compute-on; `all` if it both sends and receives.
+  [[nodiscard]] virtual Side side() const { return Side::all; }
+};
+
+}  // namespace overlap::micro

@@ -1,0 +1,28 @@
+// The life of a benchmark program: options, plan, cases, report.
+#pragma once
+
+#include "micro/cli/flags.hpp"
+#include "micro/ops/families.hpp"
+#include "micro/report/reporters.hpp"
+
+namespace overlap::micro {
+
+struct Benchmark {
+  std::string name;
+  std::string about;
+  int least_ranks = 2;
+  Flags flags{};  // Its own; they are applied after the common ones.
+  // By --format, beside csv and json. There must be a `table`.
+  std::map<std::string, Reporter*> reporters{{"table", sweep_table}};
+  std::function<std::vector<Case>(const Options&, const Job&)> plan{};
+  // Its cases time an origin while the target computes, in place of an overlap sweep.
+  bool passive = false;
+  // Whether the flags ask for plain figures alone.
+  bool (*only_plain)(const Options&) = [](const Options&) { return false; };
+};
+
+// Initialises and finalises MPI, and returns the exit status. The benchmark's flags write to
+// `options`.
+int run_benchmark(int argc, char** argv, Options& options, const Benchmark& benchmark);
+
+}  // namespace overlap::micro

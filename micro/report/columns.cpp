@@ -1,0 +1,57 @@
+#include "micro/report/columns.hpp"
+
+namespace overlap::micro {
+namespace {
+
+Value optional_value(std::optional<double> number) { return number ? Value{*number} : Value{}; }
+
+}  // namespace
+
+Record case_columns(const Results& results, const Job& job, const Label& label,
+                    std::optional<int> compute_pct, Mode mode) {
+  return {{"benchmark", results.benchmark},
+          {"operation", label.operation},
+          {"size_bytes", static_cast<long>(label.size_bytes)},
+          {"memory", label.memory},
+          {"ranks", std::ssize(job.ranks)},
+          {"nodes", std::ssize(job.hosts)},
+          {"compute_pct", compute_pct ? Value{long{*compute_pct}} : Value{}},
+          {"mode", name_of(mode)}};
+}
+
+Record variant_columns(const Label& label) {
+  Record record;
+  for (const char* column : kVariantColumns) {
+    Value& value = record.emplace_back(column, Value{}).second;
+    const auto found = label.variant.find(column);
+    if (found == label.variant.end() || found->second.empty()) continue;
+    const bool number = found->second.find_first_not_of("0123456789") == std::string::npos;
+    value = number ? Value{std::stol(found->second)} : Value{found->second};
+  }
+  return record;
+}
+
+Record row_columns(const Results& results, const Job& job, const Label& label, const Row& row) {
+  const Record figures{
+      {"placement", row.placement.empty() ? Value{} : Value{row.placement}},
+      {"comm_us", optional_value(row.comm_us)},
+      {"compute_us", optional_value(row.compute_us)},
+      {"total_us", optional_value(row.total_us)},
+      {"total_ci_low_us", row.total_ci_us ? Value{row.total_ci_us->low} : Value{}},
+      {"total_ci_high_us", row.total_ci_us ? Value{row.total_ci_us->high} : Value{}},
+      {"samples", static_cast<long>(row.samples)},
+      {"overlap_pct", optional_value(row.overlap_pct)},
+      {"slowdown", optional_value(row.slowdown)},
+      {"latency_us", optional_value(row.latency_us)},
+      {"latency_p99_us", optional_value(row.latency_p99_us)},
+      {"bandwidth_mbps", optional_value(row.bandwidth_mbps)},
+      {"bus_bandwidth_mbps", optional_value(row.bus_bandwidth_mbps)},
+      {"latency_mean_us", optional_value(row.latency_mean_us)}};
+  Record record = case_columns(results, job, label, row.compute_pct, row.mode);
+  for (const Record& part : {figures, variant_columns(label)}) {
+    record.insert(record.end(), part.begin(), part.end());
+  }
+  return record;
+}
+
+}  // namespace overlap::micro

@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+
+#include "micro/report/columns.hpp"
+#include "micro/report/reporters.hpp"
+
+namespace overlap::micro {
+namespace {
+
+// No value is the user's text, so none needs quotes.
+std::string csv_value(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* whole = std::get_if<long>(&value)) return std::to_string(*whole);
+  // A median of nanoseconds is exact in four decimals, so ratios can be recomputed from the file.
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{:.4f}", *real);
+  return {};
+}
+
+std::string csv_line(const Record& record, bool names) {
+  std::string line;
+  for (const auto& [name, value] : record) line.append(names ? name : csv_value(value)) += ',';
+  line.pop_back();
+  return line;
+}
+
+}  // namespace
+
+std::string results_csv(const Results& results, const Job& job) {
+  std::string text = csv_line(row_columns(results, job, {}, {}), true) + '\n';
+  for (const CaseResult& each : results.cases) {
+    for (const Row& row : each.rows) {
+      text.append(csv_line(row_columns(results, job, each.label, row), false)) += '\n';
+    }
+  }
+  return text;
+}
+
+std::string samples_csv(const Results& results, const Job& job) {
+  const auto cell = [&](const Label& label, const Series& series, bool names) {
+    return csv_line(case_columns(results, job, label, series.compute_pct, series.mode), names) +
+           ',' + csv_line(variant_columns(label), names);
+  };
+  std::string text = cell({}, {}, true) + ",kind,sample,time_us,compute_phase_us\n";
+  for (const CaseResult& each : results.cases) {
+    for (const Series& series : each.series) {
+      const std::string start = cell(each.label, series, false);
+      for (std::size_t i = 0; i < series.time_us.size(); ++i) {
+        const bool has_phase = !series.compute_phase_us.empty();
+        text += fmt::format("{},{},{},{},{}\n", start, series.kind, i, csv_value(series.time_us[i]),
+                            has_phase ? csv_value(series.compute_phase_us[i]) : "");
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace overlap::micro

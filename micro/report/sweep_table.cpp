@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "micro/cli/parse.hpp"
+#include "micro/measure/summary.hpp"
+#include "micro/report/reporters.hpp"
+#include "micro/report/text.hpp"
+
+namespace overlap::micro {
+namespace {
+
+// The tables of more sizes than this do not fit on a screen.
+constexpr std::size_t kMostFullTables = 3;
+
+using Sizes = std::span<const CaseResult>;  // Cases that differ in nothing else.
+
+std::string without_size(Label label) {
+  label.size_bytes = 0;
+  return describe(label);
+}
+
+// Two columns of the caller's, then three for each mode.
+class ModeGrid {
+ public:
+  ModeGrid(std::vector<std::string> header, const std::vector<Row>& rows) {
+    std::map<Mode, std::string> modes;
+    for (const Row& row : rows) modes[row.mode] = format_mode(row);
+    for (const auto& [mode, title] : modes) {
+      first_column_[mode] = header.size();
+      titles_[header.size()] = title;
+      header.insert(header.end(), {"total", "+/-", "overlap"});
+    }
+    grid_.push_back(std::move(header));
+  }
+
+  // A new `key` starts a new line.
+  void add(const std::string& key, std::optional<double> alone_us, const Row& row) {
+    if (grid_.back().front() != key) grid_.emplace_back(grid_.front().size(), "-");
+    std::vector<std::string>& line = grid_.back();
+    const std::size_t column = first_column_.at(row.mode);
+    line[0] = key;
+    line[1] = format_figure(alone_us);
+    line[column] = format_figure(row.total_us);
+    line[column + 1] = format_spread(row);
+    if (row.overlap_pct) line[column + 2] = fmt::format("{}%", std::lround(*row.overlap_pct));
+  }
+
+  [[nodiscard]] std::string text() const { return align(grid_, titles_); }
+
+ private:
+  Grid grid_;
+  std::map<std::size_t, std::string> titles_;
+  std::map<Mode, std::size_t> first_column_;
+};
+
+std::string legend(Sizes sizes) {
+  std::size_t fewest = SIZE_MAX;
+  for (const CaseResult& each : sizes) {
+    fewest = std::min(fewest, std::ranges::min(each.rows, {}, &Row::samples).samples);
+  }
+  return fmt::format("Times are medians in us (samples: {}{}); +/- is half the 95% interval.",
+                     fewest, sizes.size() > 1 ? " or more" : "");
+}
+
+std::string one_sweep(const CaseResult& sweep) {
+  ModeGrid grid{{"compute", "alone"}, sweep.rows};
+  for (const Row& row : sweep.rows) {
+    grid.add(fmt::format("{}%", *row.compute_pct), row.compute_us, row);
+  }
+  std::string text =
+      fmt::format("\n{}\nCommunication alone takes {} us. {}\n\n{}", describe(sweep.label),
+                  format_figure(sweep.rows.front().comm_us), legend({&sweep, 1}), grid.text());
+  if (!sweep.verdict.empty()) text += fmt::format("\n{}\n", fmt::join(sweep.verdict, "\n"));
+  return text;
+}
+
+std::string sweeps_by_size(Sizes sizes) {
+  const std::vector<Row>& complete = sizes.front().rows;  // Only the last can have been cut short.
+  const std::vector<Row> headline = headline_rows(complete);
+  const int pct = *(headline.empty() ? complete : headline).front().compute_pct;
+  ModeGrid grid{{"size", "comm"}, complete};
+  for (const CaseResult& each : sizes) {
+    for (const Row& row : each.rows) {
+      if (row.compute_pct == pct) grid.add(format_size(each.label.size_bytes), row.comm_us, row);
+    }
+  }
+  std::string text = fmt::format(
+      "\n{}\nAt {}% compute; --format csv has every percentage. comm is communication alone.\n{}"
+      "\n\n{}",
+      without_size(sizes.front().label), pct, legend(sizes), grid.text());
+  const CaseResult& largest = sizes.back();
+  if (largest.verdict.empty()) return text;
+  return text + fmt::format("\nFor {}:\n{}\n", format_size(largest.label.size_bytes),
+                            fmt::join(largest.verdict, "\n"));
+}
+
+std::string plain_by_size(Sizes sizes) {
+  using Column = std::pair<const char*, std::optional<double> Row::*>;
+  std::vector<Column> columns{{"p99", &Row::latency_p99_us},
+                              {"MB/s", &Row::bandwidth_mbps},
+                              {"bus MB/s", &Row::bus_bandwidth_mbps}};
+  const Row& first = sizes.front().rows.front();
+  std::erase_if(columns, [&](const Column& column) { return !(first.*column.second); });
+
+  Grid grid{{"size", first.latency_us ? "latency" : "time", "+/-"}};
+  for (const Column& column : columns) grid.front().emplace_back(column.first);
+  for (const CaseResult& each : sizes) {
+    const Row& row = each.rows.front();
+    grid.push_back(
+        {format_size(each.label.size_bytes), format_figure(row.total_us), format_spread(row)});
+    for (const Column& column : columns) grid.back().push_back(format_figure(row.*column.second));
+  }
+  return fmt::format("\n{}\n{}\n\n{}", without_size(sizes.front().label), legend(sizes),
+                     align(grid));
+}
+
+std::string tables_of(Sizes sizes) {
+  if (!sizes.front().rows.front().compute_pct) return plain_by_size(sizes);
+  if (sizes.size() > kMostFullTables) return sweeps_by_size(sizes);
+  std::string text;
+  for (const CaseResult& sweep : sizes) text += one_sweep(sweep);
+  return text;
+}
+
+}  // namespace
+
+std::string sweep_table(const Results& results, const Job& job) {
+  std::string text = heading(results, job);
+  for (auto first = results.cases.begin(); first != results.cases.end();) {
+    const auto last = std::find_if(first, results.cases.end(), [&](const CaseResult& each) {
+      return without_size(each.label) != without_size(first->label);
+    });
+    text += tables_of({first, last});
+    first = last;
+  }
+  return text;
+}
+
+}  // namespace overlap::micro

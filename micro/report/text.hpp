@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "micro/measure/results.hpp"
+
+namespace overlap::micro {
+
+using Grid = std::vector<std::vector<std::string>>;
+
+// Right-aligned columns. `titles`, if any, go above: each at the column that it is keyed by.
+std::string align(const Grid& grid, const std::map<std::size_t, std::string>& titles = {});
+
+// About four significant digits, and never an exponent; "-" for no value.
+std::string format_figure(std::optional<double> value);
+
+// Half of a row's interval, as a percentage of its total; "-" if it has none.
+std::string format_spread(const Row& row);
+// "progress (shared)"
+std::string format_mode(const Row& row);
+
+// The first line of a table: the benchmark, the MPI, the ranks and the link.
+std::string heading(const Results& results, const Job& job);
+
+}  // namespace overlap::micro

@@ -1,1 +1,0 @@
-overlap_pytest(coll FILES test_coll.py LABELS mpi)

@@ -1,0 +1,102 @@
+// Known timings, from the samples to the printed forms.
+#include "micro/measure/summary.hpp"
+
+#include <gtest/gtest.h>
+
+#include "micro/report/reporters.hpp"
+
+namespace overlap::micro {
+namespace {
+
+// Samples with that median, and one outlier that would wreck a mean.
+std::vector<double> around(double middle, double step = 1) {
+  std::vector<double> samples;
+  for (int i = -7; i < 7; ++i) samples.push_back(middle + i * step);
+  samples.push_back(100 * middle);
+  return samples;
+}
+
+// Communication and compute take 1000 us each. The totals are those of the three modes.
+std::vector<Series> known_series(const std::vector<double>& totals, double step = 1) {
+  std::vector<Series> series{{.kind = "comm", .time_us = around(1000)},
+                             {.kind = "compute", .compute_pct = 100, .time_us = around(1000)}};
+  for (std::size_t mode = 0; mode < totals.size(); ++mode) {
+    series.push_back({"total", 100, static_cast<Mode>(mode), around(totals[mode], step),
+                      around(1000 + 250.0 * static_cast<double>(mode))});
+  }
+  return series;
+}
+
+std::vector<Row> known_rows(const std::vector<double>& totals, double step = 1) {
+  return summarise_sweep(known_series(totals, step),
+                         {{Mode::progress, "shared"}, {Mode::offloaded, "contended"}});
+}
+
+TEST(Summary, AComputeBaselineIsNeverBelowWhatTheWorkMustTake) {
+  std::vector<Series> series = known_series({3000});
+  EXPECT_EQ(summarise_sweep(series, {}, {{100, 500}}).at(0).compute_us, 1000);
+  EXPECT_EQ(summarise_sweep(series, {}, {{100, 2000}}).at(0).overlap_pct, 0);
+  series.erase(series.begin() + 1);
+  EXPECT_EQ(summarise_sweep(series, {}, {{100, 500}}).at(0).slowdown, 2);
+}
+
+TEST(Summary, SerialPerfectAndWorseThanSerial) {
+  const std::vector<Row> rows = known_rows({2000, 1000, 2500});
+  ASSERT_EQ(rows.size(), 3);
+  EXPECT_EQ(rows[0].overlap_pct, 0);
+  EXPECT_EQ(rows[1].overlap_pct, 100);
+  EXPECT_EQ(rows[2].overlap_pct, -50);
+  EXPECT_EQ(rows[2].slowdown, 1.5);
+  EXPECT_EQ(rows[2].samples, 15);
+  EXPECT_EQ(rows[0].placement, "");
+  EXPECT_EQ(rows[2].placement, "contended");
+  EXPECT_EQ(sweep_verdict(rows),
+            (std::vector<std::string>{
+                "At 100% compute, none overlaps 0%.",
+                "At 100% compute, progress overlaps 100%, and is 2.00x faster than none.",
+                "At 100% compute, offloaded overlaps -50%, and is 1.25x slower than none."}));
+}
+
+TEST(Summary, ClaimsNoDifferenceThatIsSmallOrWithinTheNoise) {
+  for (const auto& rows : {known_rows({2000, 1980}), known_rows({2000, 1700}, 100)}) {
+    EXPECT_TRUE(sweep_verdict(rows).at(1).ends_with("no clear difference from none."));
+  }
+}
+
+TEST(Summary, SaysWhenTheMpiOverlapsByItself) {
+  EXPECT_TRUE(sweep_verdict(known_rows({1100})).at(0).ends_with("needs no thread for that."));
+}
+
+TEST(Summary, FewSamplesGiveNoIntervalAndNoComparison) {
+  std::vector<Series> series = known_series({2000, 1000});
+  series.back().time_us.resize(5);
+  const std::vector<Row> rows = summarise_sweep(series, {});
+  EXPECT_FALSE(rows.at(1).total_ci_us);
+  EXPECT_NE(sweep_verdict(rows).at(1).find("too few samples"), std::string::npos);
+}
+
+TEST(Summary, ACellNeedsItsBaselinesAndZeroComputeHasNoRatios) {
+  std::vector<Series> series = known_series({2000});
+  series[1].time_us.clear();
+  series.push_back({"total", 0, Mode::none, around(1000), around(1)});
+  const std::vector<Row> rows = summarise_sweep(series, {});
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(rows[0].compute_pct, 0);
+  EXPECT_FALSE(rows[0].overlap_pct);
+  EXPECT_FALSE(rows[0].slowdown);
+  EXPECT_TRUE(sweep_verdict(rows).empty());
+}
+
+TEST(Summary, TheUtiLayoutPutsEachModeInItsColumn) {
+  Job job;
+  job.ranks.resize(64);
+  const Results results{
+      .benchmark = "overlap_rma",
+      .cases = {{.label = {"get_accumulate", 8}, .rows = known_rows({2000.4, 1000, 2499.6})}}};
+  EXPECT_EQ(uti_table(results, job),
+            "ndoubles=1,nproc=64\n#threads=1\nt_comm_ave: 1000 usec\n"
+            "calc,no prog,prog and no uti, prog and uti\n1000,2000,1000,2500\n");
+}
+
+}  // namespace
+}  // namespace overlap::micro
