@@ -1,8 +1,7 @@
 """Compares two result sets cell by cell, and lists what differed in their set-ups.
 
-Each is the folder of a benchmark run or of a sweep, a results.csv, or the saved text of the OSU
-benchmarks or the uti layout. A ratio is B's time over A's, so above 1 is slower, for bandwidths
-too. A change is significant if the ratio's whole interval lies beyond the threshold.
+With --between, the two are parts of one sweep. A ratio is B's time over A's, so above 1 is slower,
+for bandwidths too. A change is significant if the ratio's whole interval lies beyond the threshold.
 """
 
 import argparse
@@ -10,27 +9,37 @@ import csv
 import json
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import formatting
-from .errors import Failure, UsageError
+from .errors import Failure, UsageError, notice
 from .files import FORMAT_VERSION
 from .intervals import Estimate
 from .options import between
 from .results import metadata
-from .results.load import add_only_option, load
+from .results.load import FORMATS, add_only_option, load, selection
 from .results.model import Case, Cell, ResultSet, all_but, distinct, group, order
 from .results.spreadsheet import protect
+from .results.work import REMEDY, imbalance
 from .tables import Table
 
 # If each set has one value in such a column, that is what is being compared.
 _SETTINGS = ("label", "build", "network", "environment", "ranks", "nodes", "memory", "window",
              "transfer", "library", "persistent")
+# These must agree even where one side leaves them empty.
+_IDENTITY = ("benchmark", "operation", "mode", "compute_pct", "compute_asked_us")
 _UNITS = {"total_us": "total µs", "latency_us": "latency µs", "bandwidth_mbps": "MB/s",
           "latency_mean_us": "mean latency µs"}
+# Scripts may count the CSV's first columns, so these come after them.
+_LATER_COLUMNS = ("compute_kind", "compute_asked_us", "table")
+_BESIDE = ("compute_us", "overlap_pct", "overlap_ci_low_pct", "overlap_ci_high_pct")
 _CHANGES = ("slower", "faster", "no clear change", "no interval")
+# Aligning more takes seconds, and nobody reads them on a terminal.
+_MAX_TERMINAL_ROWS = 10_000
 
 
 class Pair(NamedTuple):
@@ -39,6 +48,7 @@ class Pair(NamedTuple):
     metric: str
     ratio: Estimate
     change: str
+    unequal_work: bool
 
 
 @dataclass
@@ -50,8 +60,10 @@ class Comparison:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("a", type=Path, metavar="A", help="the baseline")
-    parser.add_argument("b", type=Path, metavar="B", help="the results to judge")
+    parser.add_argument("a", type=Path, metavar="A", help=f"the baseline: {FORMATS}")
+    parser.add_argument("b", type=Path, metavar="B", nargs="?", help="the results to judge")
+    parser.add_argument("--between", metavar="COLUMN=A,B",
+                        help="compare two builds, environments or modes of one input")
     parser.add_argument("--threshold", type=between(0.0, 1000.0), default=5.0, metavar="PERCENT",
                         help="the smallest change that matters (default: %(default)g)")
     parser.add_argument("--fail-on-regression", action="store_true",
@@ -67,24 +79,37 @@ def _pair(a: Cell, b: Cell, margin: float) -> Pair | None:
         return None
     ratio = before.over(after) if metric == "bandwidth_mbps" else after.over(before)
     change = _CHANGES[{1: 0, -1: 1, 0: 2}[ratio.side(margin)] if ratio.interval else 3]
-    return Pair(a, b, metric, ratio, change)
+    return Pair(a, b, metric, ratio, change, bool(imbalance((a, b))))
 
 
-def compare(a: ResultSet, b: ResultSet, margin: float) -> Comparison:
+def _known(cells: list[Cell]) -> dict[str, set[Any]]:
+    return {column: values - {"", None} for column, values in distinct(cells).items()}
+
+
+def _matches(a: list[Cell], b: list[Cell], ignored: list[str]) -> Iterator[tuple[Cell, Cell]]:
+    """Among the cells of one test. Imported results leave most columns empty, each test its own."""
+    known_a, known_b = _known(a), _known(b)
+    columns = [column for column in all_but(*ignored)
+               if column in _IDENTITY or known_a[column] and known_b[column]]
+    groups_b = group(b, columns)
+    for key, cells in group(a, columns).items():
+        yield from product(cells, groups_b.get(key, ()))
+
+
+def compare(a: ResultSet, b: ResultSet, margin: float, varied: str = "") -> Comparison:
+    """`varied` is a column in which the sets are known to differ."""
     differences = metadata.differences(a, b) if a.setup and b.setup else []
-    ignored = []
-    values_a, values_b = distinct(a.cells), distinct(b.cells)
-    for column in all_but("benchmark", "operation", "mode", "compute_pct"):
-        in_a, in_b = values_a[column] - {"", None}, values_b[column] - {"", None}
-        if not in_a or not in_b:  # Imported results leave most columns empty.
-            ignored.append(column)
-        elif column in _SETTINGS and len(in_a) == len(in_b) == 1 and in_a != in_b:
-            ignored.append(column)
-            if all(column != name.lower() for name, _, _ in differences):
-                differences.append((column, str(*in_a), str(*in_b)))
-    groups_a, groups_b = (group(results.cells, all_but(*ignored)) for results in (a, b))
-    pairs = [pair for key, cells in groups_a.items() for cell in cells
-             for other in groups_b.get(key, ()) if (pair := _pair(cell, other, margin))]
+    known_a, known_b = _known(a.cells), _known(b.cells)
+    ignored = [column for column in all_but() if column in (*_SETTINGS, varied)
+               and len(known_a[column]) == len(known_b[column]) == 1
+               and known_a[column] != known_b[column]]
+    differences += [(column, str(*known_a[column]), str(*known_b[column])) for column in ignored
+                    if all(column != name.lower() for name, _, _ in differences)]
+    test = ["dataset", *(column for column in ("benchmark", "operation") if column != varied)]
+    tests_a, tests_b = group(a.cells, test), group(b.cells, test)
+    pairs = [pair for key in tests_a if key in tests_b
+             for cells in _matches(tests_a[key], tests_b[key], ignored)
+             if (pair := _pair(*cells, margin))]
     pairs.sort(key=lambda pair: order(pair.b.case))
     return Comparison(pairs, len(a.cells) - len({id(pair.a) for pair in pairs}),
                       len(b.cells) - len({id(pair.b) for pair in pairs}), differences)
@@ -104,25 +129,40 @@ def _records(pairs: list[Pair]) -> list[dict[str, Any]]:
         low, high = pair.ratio.interval or (None, None)
         case = {name: None if value == "" else value
                 for name, value in _merged(pair).case._asdict().items() if name != "dataset"}
+        later = {name: case.pop(name) for name in _LATER_COLUMNS}
         records.append(case | {
             "metric": pair.metric, "a": getattr(pair.a.values, pair.metric),
             "b": getattr(pair.b.values, pair.metric), "ratio": pair.ratio.value,
-            "ratio_ci_low": low, "ratio_ci_high": high, "change": pair.change})
+            "ratio_ci_low": low, "ratio_ci_high": high, "change": pair.change,
+            "unequal_work": pair.unequal_work} | later | {
+                f"{name}_{side}": getattr(cell.values, name) for name in _BESIDE
+                for side, cell in (("a", pair.a), ("b", pair.b))})
     return records
 
 
-def _tables(result: Comparison) -> list[Table]:
-    cells = [_merged(pair) for pair in result.pairs]
+def _work(pair: Pair) -> str:
+    times = (formatting.number(cell.values.compute_us) for cell in (pair.a, pair.b))
+    return "{} and {}".format(*times) if pair.unequal_work else ""
+
+
+def _tables(result: Comparison, pairs: list[Pair]) -> list[Table]:
+    cells = [_merged(pair) for pair in pairs]
     varying = [column for column, values in distinct(cells).items() if len(values) > 1]
     shared = formatting.describe(cells[0].case, all_but("dataset", *varying, *(
         item.lower() for item, _, _ in result.differences)))
     name = formatting.describer(varying)
+    headings = ["Case", "Metric", "Change", "A", "B", "Ratio", "Overlap A (%)", "Overlap B (%)",
+                "Unequal compute (µs)"]
     rows = [[name(cell.case), _UNITS[pair.metric], pair.change,
-             formatting.number(getattr(pair.a.values, pair.metric)),
-             formatting.number(getattr(pair.b.values, pair.metric)),
-             formatting.with_interval(pair.ratio)] for cell, pair in zip(cells, result.pairs)]
+             *(formatting.number(getattr(each.values, pair.metric)) for each in (pair.a, pair.b)),
+             formatting.with_interval(pair.ratio),
+             *(formatting.with_interval(each.estimate("overlap_pct"), formatting.percent)
+               for each in (pair.a, pair.b)), _work(pair)] for cell, pair in zip(cells, pairs)]
+    filled = [any(column) for column in zip(*rows)]
+    filled[0] = True
     tables = [Table("B's time over A's [interval]" + (f": {shared}" if shared else ""),
-                    ["Case", "Metric", "Change", "A", "B", "Ratio"], rows, 3)]
+                    list(compress(headings, filled)),
+                    [list(compress(row, filled)) for row in rows], 3)]
     if result.differences:
         tables.append(Table("The set-ups differ", ["Item", "A", "B"],
                             [list(row) for row in result.differences], 3))
@@ -144,12 +184,38 @@ def _print(result: Comparison, form: str) -> None:
                           for value in record.values()] for record in records)
     else:
         show = {"table": Table.text, "md": Table.markdown, "tex": Table.latex}[form]
-        print("\n".join(map(show, _tables(result))))
+        pairs = result.pairs
+        if form == "table" and len(pairs) > _MAX_TERMINAL_ROWS:
+            notice(f"the table has {_MAX_TERMINAL_ROWS} of {len(pairs)} cells, changes first; "
+                   "the other formats have them all")
+            pairs = sorted(pairs, key=lambda pair: _CHANGES.index(pair.change))[:_MAX_TERMINAL_ROWS]
+        print("\n".join(map(show, _tables(result, pairs))))
+
+
+def _sides(args: argparse.Namespace) -> tuple[ResultSet, ResultSet, str]:
+    """A, B and the column of --between."""
+    if (args.b is None) == (args.between is None):
+        raise UsageError("name two inputs, or one and --between COLUMN=A,B")
+    if args.b:
+        return load(args.a, args.only), load(args.b, args.only), ""
+    column, values = selection("--between", args.between)
+    if len(values) != 2 or values[0] == values[1]:
+        raise UsageError(f"--between takes two different values of a column, such as "
+                         f"build=old,new, not {args.between!r}")
+    results = load(args.a, args.only)
+    found = _known(results.cells)[column]
+    for value in values:
+        if value not in found:
+            raise UsageError(f"--between: {args.a} has no {column} {value!r}; it has "
+                             + (", ".join(map(str, sorted(found)[:20])) or "none at all"))
+    a, b = (metadata.part(results, [cell for cell in results.cells
+                                    if getattr(cell.case, column) == value]) for value in values)
+    return a, b, column
 
 
 def run(args: argparse.Namespace) -> int:
-    a, b = load(args.a, args.only), load(args.b, args.only)
-    result = compare(a, b, args.threshold / 100)
+    a, b, column = _sides(args)
+    result = compare(a, b, args.threshold / 100, column)
     if not result.pairs:
         first = (formatting.describe(results.cells[0].case) for results in (a, b))
         raise UsageError("the two sets have no case in common; A begins with ({}) and B with ({})"
@@ -159,14 +225,17 @@ def run(args: argparse.Namespace) -> int:
     tally = [f"{counts[change]} {change}" for change in _CHANGES if counts[change]]
     tally += [f"{cells} only in {side}"
               for side, cells in (("A", result.only_in_a), ("B", result.only_in_b)) if cells]
-    unknown_setup = "" if a.setup and b.setup else " Without both meta.json, set-ups are unknown."
-    print(f"Cells, at a threshold of {args.threshold:g}%: {', '.join(tally)}.{unknown_setup}",
+    notes = "" if a.setup and b.setup else " Without both meta.json, set-ups are unknown."
+    if unequal := sum(pair.unequal_work for pair in result.pairs):
+        notes += (f"\nUnequal work in {formatting.count(unequal, 'cell')}: the ratio includes the "
+                  f"difference in compute; {REMEDY}.")
+    print(f"Cells, at a threshold of {args.threshold:g}%: {', '.join(tally)}.{notes}",
           file=sys.stdout if args.format in ("table", "md") else sys.stderr)
     if args.fail_on_regression:
         if counts["slower"]:
             raise Failure(f"regression in {formatting.count(counts['slower'], 'cell')}")
         if not b.completed:
-            raise Failure(f"{args.b} is incomplete, so a regression cannot be ruled out")
+            raise Failure(f"{args.b or args.a} is incomplete, so a regression cannot be ruled out")
         if counts["no interval"] == len(result.pairs):
             raise Failure("no cell has an interval on both sides, so a regression cannot be ruled "
                           "out; measure 6 or more samples or launches")

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from .intervals import Estimate
-from .results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK, Case, all_but
+from .results.model import ARITHMETIC, DEFAULT_ENVIRONMENT, NATIVE_NETWORK, Case, all_but
 
 # In the order in which they are read out.
 _PHRASES = {
@@ -15,15 +15,17 @@ _PHRASES = {
     "direction": "{}", "source": "from {}", "destination": "to {}", "memory": "{} memory",
     "window": "window {}", "ops_per_target": "{} per target", "messages_in_flight": "{} in flight",
     "persistent": "persistent", "compute_on": "{} computes", "compute_with": "{} compute",
-    "transfer": "{} transfer", "library": "{}", "ranks": "{} rank{s}", "nodes": "{} node{s}",
-    "build": "{}", "network": "{} link", "environment": "{}", "compute_pct": "{:g}% compute",
-    "mode": "{}",
+    "compute_kind": "{}-bound compute", "transfer": "{} transfer", "library": "{}",
+    "ranks": "{} rank{s}", "nodes": "{} node{s}", "build": "{}", "network": "{} link",
+    "environment": "{}", "compute_pct": "{:g}% compute", "compute_asked_us": "{} compute",
+    "table": "table {}", "mode": "{}",
 }
 # These go without saying.
 _USUAL: dict[str, tuple[object, ...]] = {
     "memory": ("host",), "compute_on": ("all",), "compute_with": ("cpu",), "library": ("mpi",),
     "persistent": ("no", "false", "0"), "nodes": (1,), "window": ("create",),
     "network": (NATIVE_NETWORK,), "environment": (DEFAULT_ENVIRONMENT,),
+    "compute_kind": (ARITHMETIC,),
 }
 
 
@@ -46,11 +48,15 @@ def percent(value: float | None) -> str:
     return "" if value is None else str(round(value))
 
 
-def with_interval(estimate: Estimate | None) -> str:
+def with_interval(estimate: Estimate | None, form: Callable[[float], str] = number) -> str:
     if estimate is None:
         return ""
-    ends = " [{}, {}]".format(*map(number, estimate.interval)) if estimate.interval else ""
-    return number(estimate.value) + ends
+    ends = " [{}, {}]".format(*map(form, estimate.interval)) if estimate.interval else ""
+    return form(estimate.value) + ends
+
+
+def microseconds(value: float) -> str:
+    return f"{value / 1000:g} ms" if value >= 1000 else f"{value:g} µs"
 
 
 def duration(seconds: float) -> str:
@@ -69,6 +75,8 @@ def _phrase(column: str, value: Any) -> str:
         return ""
     if column == "size_bytes":
         value = size(value)
+    elif column == "compute_asked_us":
+        value = microseconds(value)
     elif column == "benchmark":
         value = value.removeprefix("overlap_")
     elif column == "direction":

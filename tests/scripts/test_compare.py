@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from overlap_tools import compare
 from support.build import run
-from support.tools import overlap, sweep_row, write_csv
+from support.tools import FORMAT_1, overlap, sweep_row, write_csv
 
 
 @pytest.fixture
@@ -93,3 +94,70 @@ def test_a_plain_locale_takes_the_output(build, pair):
     sets = pair([sweep_row(200)], [sweep_row(200)])
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "total µs" in run([build.program("overlap"), "compare", *sets], plain).stdout
+
+
+def test_unequal_work_is_marked_and_still_judged(pair):
+    sets = pair([sweep_row(200, size_bytes=size) for size in (1, 2)],
+                [sweep_row(204, size_bytes=1, compute_us=104),
+                 sweep_row(800, size_bytes=2, compute_us=400)])
+    assert [(cell["unequal_work"], cell["compute_us_b"], cell["change"])
+            for cell in cells(*sets)["cells"]] == [
+        (False, 104, "no clear change"), (True, 400, "slower")]
+    text = overlap("compare", *sets).stdout
+    assert "100 and 400" in text and "Unequal work in 1 cell" in text
+
+
+def test_an_older_file_pairs_with_the_same_kind_of_compute(pair):
+    old = sweep_row(200, benchmark="overlap_coll")
+    new = [old | {"compute_kind": kind, "persistent": persistent, "total_us": total}
+           for kind, persistent, total in (("memory", "no", 400), ("arithmetic", "no", 100),
+                                           ("arithmetic", "yes", 600))]
+    assert [cell["ratio"] for cell in cells(*pair([old], new))["cells"]] == [0.5]
+
+
+def test_fixed_times_pair_only_with_the_same_time(pair):
+    def rows(*times):
+        return [sweep_row(100 + time, compute_pct="", compute_asked_us=time) for time in times]
+
+    sets = pair(rows(500, 2000) + [sweep_row(200)], rows(2000, 3000))
+    assert [cell["a"] for cell in cells(*sets)["cells"]] == [2100]
+    assert len(cells(sets[1], sets[1], "--only", "compute_asked_us=3ms")["cells"]) == 1
+
+
+def test_two_environments_of_one_sweep():
+    result = cells(FORMAT_1 / "sweep", "--between", "environment=default,mpich-thread")
+    cell, = result["cells"]
+    assert (cell["benchmark"], cell["mode"]) == ("overlap_passive", "none") and cell["ratio"] < 0.1
+    assert {"item": "$MPIR_CVAR_ASYNC_PROGRESS", "a": "(not set)", "b": "1"} in result[
+        "setup_differences"]
+
+
+def test_two_modes_of_one_run(tmp_path):
+    file = write_csv(tmp_path / "r.csv", [
+        sweep_row(200), sweep_row(120, mode="test", overlap_ci_low_pct=77, overlap_ci_high_pct=84)])
+    text = overlap("compare", file, "--between", "mode=none,test").stdout
+    assert "0.600 [0.588, 0.612]" in text and "80 [77, 84]" in text
+
+
+@pytest.mark.parametrize("words, cause", [
+    ([], "name two inputs"), (["b", "--between", "build=a,b"], "name two inputs"),
+    (["--between", "build=mpich"], "two different values"),
+    (["--between", "biuld=a,b"], "the nearest is 'build'"),
+    (["--between", "build=mpich,new"], "has no build 'new'; it has mpich")])
+def test_a_bad_between_is_refused(words, cause):
+    assert cause in overlap("compare", FORMAT_1 / "sweep", *words, status=2).stderr
+
+
+def test_a_long_terminal_table_keeps_the_changes(pair, monkeypatch):
+    monkeypatch.setattr(compare, "_MAX_TERMINAL_ROWS", 2)
+    sets = pair([sweep_row(200, size_bytes=size) for size in (1, 2, 3)],
+                [sweep_row(200 + 100 * (size == 3), size_bytes=size) for size in (1, 2, 3)])
+    done = overlap("compare", *sets)
+    assert "3 B" in done.stdout and "2 B" not in done.stdout and "2 of 3 cells" in done.stderr
+    assert "2 B" in overlap("compare", *sets, "--format", "md").stdout
+
+
+def test_a_bypassed_link_is_pointed_out(pair):
+    a, b = pair([sweep_row(200)], [sweep_row(200)], {"link_bypassed": False},
+                {"link_bypassed": True})
+    assert overlap("compare", a, b).stderr.startswith(f"overlap: {b}: some traffic did not cross")

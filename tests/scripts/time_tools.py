@@ -2,7 +2,7 @@
 
     time_tools.py [ROWS ...]
 
-The rows are made up. Each time is of a whole `overlap plot`, Python's start included.
+The rows are made up. Each time is of a whole command, Python's start included.
 """
 
 import csv
@@ -38,15 +38,35 @@ def write_rows(path, count, launches):
                 "size_bytes": 8 << case // 48 % 20, "ranks": 2 + case // 960})
 
 
+# Each suite's opening lines and one row, for a size and a time.
+SUITES = {
+    "OSU": ("# OSU MPI Allreduce Latency Test v7.4\n# Size Avg Latency(us)\n", "{0} {1:.2f}\n"),
+    "IMB": ("# Benchmarking Allreduce\n# #processes = 2\n"
+            "#bytes #repetitions t_min[usec] t_max[usec] t_avg[usec]\n",
+            "{0} 1000 {1:.2f} {1:.2f} {1:.2f}\n"),
+    "nccl-tests": ("# Collective test starting: all_reduce_perf\n# Rank 0 Pid 1 on a device 0\n"
+                   "# size count type redop root" + 2 * " time algbw busbw #wrong" + "\n",
+                   "{0} {0} int8 sum -1" + 2 * " {1:.2f} {1:.2f} {1:.2f} 0" + "\n"),
+}
+
+
+def write_suite(path, suite, count):
+    """A shell loop's output: tables of 20 sizes."""
+    head, row = SUITES[suite]
+    path.write_text("".join(
+        head * (index % 20 == 0) + row.format(8 << index % 20, random.uniform(100, 200))
+        for index in range(count)))
+
+
 def measure(name, *words):
     start = time.perf_counter()
-    process = subprocess.Popen([HERE / "../../scripts/overlap", "plot", *words],
+    process = subprocess.Popen([HERE / "../../scripts/overlap", *words],
                                env=os.environ | {"OVERLAP_PYTHON": sys.executable},
                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, words
-    print(f"{name}: {time.perf_counter() - start:.2f} s, {usage.ru_maxrss * 1024 / 1e6:.0f} MB",
-          flush=True)
+    print(f"{name}: {time.perf_counter() - start:.2f} s ({usage.ru_utime + usage.ru_stime:.2f} s "
+          f"of CPU), {usage.ru_maxrss * 1024 / 1e6:.0f} MB", flush=True)
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -54,8 +74,13 @@ with tempfile.TemporaryDirectory() as scratch:
     for count in map(int, sys.argv[1:] or (100_000, 1_000_000)):
         for launches in (1, 10):
             write_rows(rows, count, launches)
-            measure(f"tables of {count} rows, {launches} to a cell", rows, "-o", scratch,
+            measure(f"tables of {count} rows, {launches} to a cell", "plot", rows,
+                    "-o", scratch, "--format", "md")
+        measure(f"two files of {count} rows compared", "compare", rows, rows)
+        for suite in SUITES:
+            write_suite(rows, suite, count)
+            measure(f"tables of {count} rows of {suite}", "plot", rows, "-o", scratch,
                     "--format", "md")
     for only in FIGURES:
-        measure(f"one figure in every format ({only})", REAL, "-o", scratch, "--only", only,
-                "--max-figures", "1")
+        measure(f"one figure in every format ({only})", "plot", REAL, "-o", scratch,
+                "--only", only, "--max-figures", "1")

@@ -3,21 +3,28 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 from .. import formatting
 from ..results.model import Case, Cell, all_but, distinct, group, is_passive, order
+from ..results.work import imbalance, is_sweep
 
 # More lines than this cannot be told apart in grey; they go on to a further figure.
 MAX_SERIES = 6
-SIDE_BY_SIDE = ("dataset", "environment", "mode")
+_MAX_BARS = 16
+SIDE_BY_SIDE = ("dataset", "table", "environment", "mode")
+COMPUTE = ("compute_pct", "compute_asked_us")
 _VARIANTS = (*SIDE_BY_SIDE, "build", "memory", "library", "transfer")
 
 
-def is_sweep(cell: Cell) -> bool:
-    """Whether the cell times compute and communication together."""
-    return cell.case.compute_pct is not None and cell.metric == "total_us"
+def _has_overlap(cell: Cell) -> bool:
+    return cell.values.overlap_pct is not None
+
+
+def _has_headline_overlap(cell: Cell) -> bool:
+    return cell.case.compute_pct in (100, None) and _has_overlap(cell)
 
 
 def _is_plain(cell: Cell) -> bool:
@@ -35,23 +42,31 @@ class Kind:
 
 
 KINDS = (
-    Kind("time", "Total time against compute", lambda cell: cell.values.compute_us is not None,
-         ("compute_pct",), SIDE_BY_SIDE, sweeps=True),
+    *(Kind("time", "Total time against compute",
+           lambda cell: cell.values.compute_us is not None, (amount,), SIDE_BY_SIDE, sweeps=True)
+      for amount in COMPUTE),
     Kind("passive", "Latency to a computing target",
          lambda cell: is_passive(cell.case) and cell.values.latency_us and cell.values.slowdown,
          (), SIDE_BY_SIDE),
-    Kind("heat", "Overlap by size and compute", lambda cell: cell.values.overlap_pct is not None,
-         ("size_bytes", "compute_pct"), SIDE_BY_SIDE, sweeps=True),
-    Kind("overlap", "Overlap against size",
-         lambda cell: cell.case.compute_pct == 100 and cell.values.overlap_pct is not None,
-         ("size_bytes",), SIDE_BY_SIDE, sweeps=True),
+    *(Kind("heat", "Overlap by size and compute", _has_overlap, ("size_bytes", amount),
+           SIDE_BY_SIDE, sweeps=True) for amount in COMPUTE),
+    Kind("overlap", "Overlap against size", _has_headline_overlap, ("size_bytes",), SIDE_BY_SIDE,
+         sweeps=True),
+    Kind("scaling", "Overlap against ranks", _has_headline_overlap, ("ranks",), SIDE_BY_SIDE,
+         sweeps=True),
+    Kind("variants", "Builds and environments side by side", _has_headline_overlap, (),
+         (*SIDE_BY_SIDE, "build"), sweeps=True),
+    Kind("variants", "Builds and environments side by side",
+         lambda cell: cell.values.latency_mean_us and is_passive(cell.case), (),
+         (*SIDE_BY_SIDE, "build")),
     Kind("latency", "Latency against size",
          lambda cell: _is_plain(cell) and cell.metric == "latency_us", ("size_bytes",), _VARIANTS),
     Kind("bandwidth", "Bandwidth against size",
-         lambda cell: _is_plain(cell) and cell.metric == "bandwidth_mbps",
+         lambda cell: cell.values.bandwidth_mbps and _is_plain(cell) and (
+             cell.metric == "bandwidth_mbps" or cell.case.benchmark == "imb"),
          ("size_bytes",), _VARIANTS),
     Kind("bus-bandwidth", "Bus bandwidth against size",
-         lambda cell: _is_plain(cell) and cell.values.bus_bandwidth_mbps,
+         lambda cell: cell.values.bus_bandwidth_mbps and _is_plain(cell),
          ("size_bytes",), _VARIANTS),
     Kind("matrix", "Copy bandwidth", lambda cell: cell.case.source and cell.values.bandwidth_mbps,
          ("source", "destination"), ("dataset", "mode")),
@@ -70,6 +85,17 @@ class Chart:
     title: str
     series: list[Series]
     name: str = ""  # Of its files.
+
+    @cached_property
+    def caveat(self) -> str:
+        """Says so if, at some point, the series did different amounts of compute."""
+        points: dict[tuple[Any, ...], list[Cell]] = {}
+        for series in self.series:
+            for cell in series.cells:
+                point = tuple(getattr(cell.case, column) for column in self.kind.along)
+                points.setdefault(point, []).append(cell)
+        worst = max(imbalance(cells) or 0 for cells in points.values())
+        return f"Unequal work: compute differs by up to {worst:.2f}×" if worst else ""
 
 
 def facets(cells: list[Cell], columns: list[str]) -> list[tuple[Case, list[Cell]]]:
@@ -107,7 +133,8 @@ def split_series(cells: list[Cell], across: tuple[str, ...]) -> tuple[list[Serie
         Case(**{column: getattr(part[0].case, column) for column in across})))
     values = distinct(part[0] for part in parts)
     varying = [column for column in across
-               if len(values[column] - {""}) > 1 or column == "mode" and values["mode"] != {"none"}]
+               if len(values[column] - {"", None}) > 1
+               or column == "mode" and values["mode"] != {"none"}]
     if len(values["environment"]) > 1:  # One of them may be unknown.
         varying.append("environment")
     threaded = {part[0].case.environment for part in parts if part[0].case.mode != "none"}
@@ -118,23 +145,47 @@ def split_series(cells: list[Cell], across: tuple[str, ...]) -> tuple[list[Serie
         named = case.environment not in threaded and formatting.describe(
             case, {"environment"} & set(varying))
         label = formatting.describe(case, set(varying) - ({"mode"} if named else set()))
-        series.append(Series(label or " ".join(getattr(case, column) for column in varying[:1])
-                             or case.mode, part))
+        label = label or " ".join(str(getattr(case, column) or "") for column in varying[:1])
+        # The mode says where the thread was asked to run, and this where it did.
+        placements = "/".join(sorted({cell.placement for cell in part} - {""}))
+        series.append(Series((label or case.mode) + (f" ({placements})" if placements else ""),
+                             part))
     return series, [column for column in across if column not in (*varying, "mode")]
 
 
+def _by_ranks(cells: list[Cell], columns: list[str]) -> Iterator[tuple[Case, list[Cell]]]:
+    """More ranks take more nodes, so nodes part the figures only where ranks alone do not tell
+    the points apart."""
+    for case, members in facets(cells, [column for column in columns if column != "nodes"]):
+        if len(group(members, all_but("nodes"))) < len(members) or not _varies(members, "nodes"):
+            yield from facets(members, columns)
+        else:
+            yield case, members
+
+
+def _is_worth_drawing(kind: Kind, cells: list[Cell]) -> bool:
+    if kind.name == "variants":
+        return len(cells) > 1 and (_varies(cells, "build") or _varies(cells, "environment"))
+    return not kind.sweeps or all(_varies(cells, column) for column in kind.along)
+
+
 def _facets(kind: Kind, cells: list[Cell]) -> list[tuple[Kind, Case, list[Cell]]]:
-    found = facets(list(filter(kind.wants, cells)), all_but(*kind.along, *kind.across))
-    return [(kind, case, members) for case, members in found
-            if all(_varies(members, column) for column in kind.along) or not kind.sweeps]
+    wanted = list(filter(kind.wants, cells))
+    if not wanted or not _is_worth_drawing(kind, wanted):
+        return []
+    find = _by_ranks if "ranks" in kind.along else facets
+    return [(kind, case, members)
+            for case, members in find(wanted, all_but(*kind.along, *kind.across))
+            if _is_worth_drawing(kind, members)]
 
 
 def _charts(kind: Kind, case: Case, cells: list[Cell]) -> Iterator[Chart]:
     series, shared = split_series(cells, kind.across)
     case = case._replace(**{column: getattr(cells[0].case, column) for column in shared})
     title = formatting.describe(case)
-    for start in range(0, len(series), MAX_SERIES):
-        yield Chart(kind, title, series[start:start + MAX_SERIES])
+    most = _MAX_BARS if kind.name == "variants" else MAX_SERIES
+    for start in range(0, len(series), most):
+        yield Chart(kind, title, series[start:start + most])
 
 
 def plan(cells: list[Cell], most: int) -> tuple[list[Chart], int]:

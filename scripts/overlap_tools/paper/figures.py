@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ..errors import notice
-from . import grids, lines, style
+from . import bars, grids, lines, style
 from .charts import Chart
 
 _TITLE_LINE_IN = 0.13
@@ -19,6 +19,8 @@ _DRAW: dict[str, Callable[[Any, Chart], None]] = {
     "passive": lines.draw_passive,
     "heat": grids.draw_heat,
     "overlap": lines.draw_overlap,
+    "scaling": lines.draw_scaling,
+    "variants": bars.draw_variants,
     "latency": partial(lines.draw_against_size, column="latency_us", label="Latency (µs)"),
     "bandwidth": partial(lines.draw_against_size, column="bandwidth_mbps",
                          label="Bandwidth (MB/s)"),
@@ -41,6 +43,9 @@ def render(chart: Chart, formats: Iterable[str], width_in: float, titled: bool) 
             title = style.wrap(chart.title, width_in)
             figure.suptitle(title)
             figure.set_figheight(figure.get_figheight() + _TITLE_LINE_IN * (title.count("\n") + 1))
+        if caveat := chart.caveat:  # It stays when the title goes, since the figure needs it.
+            figure.supxlabel(caveat, fontsize=6, style="italic")
+            figure.set_figheight(figure.get_figheight() + _TITLE_LINE_IN)
         # Saving would lay the figure out again, and draw it twice, for each format.
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)

@@ -77,9 +77,11 @@ def _draw(figure: Any, chart: Chart, x: _Axis, y: _Axis, value: Callable[[Cell],
 
 
 def draw_heat(figure: Any, chart: Chart) -> None:
+    compute = (_Axis("Compute (% of communication)", "compute_pct", "{:g}".format)
+               if "compute_pct" in chart.kind.along
+               else _Axis("Compute time", "compute_asked_us", formatting.microseconds))
     panels, mesh = _draw(
-        figure, chart, _Axis("Compute (% of communication)", "compute_pct", "{:g}".format),
-        _Axis("Message size", "size_bytes", formatting.size),
+        figure, chart, compute, _Axis("Message size", "size_bytes", formatting.size),
         lambda cell: cell.values.overlap_pct or 0, formatting.percent, 100, _ROW_IN)
     figure.colorbar(mesh, ax=panels, label="Overlap (%)", extend="both", extendfrac=0.03,
                     aspect=12 * figure.get_figheight())

@@ -16,6 +16,7 @@ _LEGEND_ROW_IN = 0.15
 # The room that a legend entry's line and gaps take, in characters.
 _HANDLE_CHARACTERS = 7
 _MAX_MARKERS = 32
+_OVERLAP_MARGIN_PCT = 50
 
 
 def _axes(figure: Any, x_label: str, y_label: str) -> Any:
@@ -88,8 +89,7 @@ def _size(cell: Cell) -> float:
 
 def draw_time(figure: Any, chart: Chart) -> None:
     cells = [cell for series in chart.series for cell in series.cells]
-    longest = max(cell.values.total_us or 0 for cell in cells)
-    unit, us = ("s", 1e6) if longest >= 3e6 else ("ms", 1e3) if longest >= 3e3 else ("µs", 1.0)
+    unit, us = style.time_unit(max(cell.values.total_us or 0 for cell in cells))
     axes = _axes(figure, f"Compute time ({unit})", f"Total time ({unit})")
     entries = _plot(axes, chart, lambda cell: (cell.values.compute_us or 0) / us,
                     lambda cell: (total := cell.estimate("total_us")) and total.over(
@@ -107,13 +107,33 @@ def draw_time(figure: Any, chart: Chart) -> None:
     _legend(axes, entries)
 
 
-def draw_overlap(figure: Any, chart: Chart) -> None:
-    axes = _axes(figure, "Message size", "Overlap (%)")
+def _overlap_axes(figure: Any, chart: Chart, x_label: str, x: Callable[[Cell], float]) -> Any:
+    axes = _axes(figure, x_label, "Overlap (%)")
     for level in (0, 100):
         axes.axhline(level, color=style.GUIDE_COLOUR, linewidth=0.6, zorder=1)
-    entries = _plot(axes, chart, _size, lambda cell: Estimate(cell.values.overlap_pct or 0))
-    _size_axis(axes, chart)
-    _legend(axes, entries)
+    _legend(axes, _plot(axes, chart, x, lambda cell: cell.estimate("overlap_pct")))
+    # One wide interval would flatten every line; it runs off the axes instead.
+    values = [cell.values.overlap_pct or 0 for series in chart.series for cell in series.cells]
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, min(0, *values) - _OVERLAP_MARGIN_PCT),
+                  min(high, max(100, *values) + _OVERLAP_MARGIN_PCT))
+    return axes
+
+
+def draw_overlap(figure: Any, chart: Chart) -> None:
+    _size_axis(_overlap_axes(figure, chart, "Message size", _size), chart)
+
+
+def draw_scaling(figure: Any, chart: Chart) -> None:
+    axes = _overlap_axes(figure, chart, "Ranks", lambda cell: cell.case.ranks or 1)
+    ranks = sorted({cell.case.ranks or 1 for series in chart.series for cell in series.cells})
+    axes.set_xscale("log", base=2)
+    ticks = ranks[:1]
+    for count in ranks:  # Those that have room for their labels.
+        if count > ticks[-1] * (ranks[-1] / ranks[0]) ** (0.4 / figure.get_figwidth()):
+            ticks.append(count)
+    axes.set_xticks(ticks, list(map(str, ticks)))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
 
 
 def draw_against_size(figure: Any, chart: Chart, column: str, label: str) -> None:

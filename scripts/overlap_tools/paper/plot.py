@@ -1,7 +1,6 @@
 """Draws figures, and writes the table behind each, ready for a paper.
 
-An input is the folder of a benchmark run or of a sweep, a results.csv, or the saved text of the
-OSU benchmarks or the uti layout. Several inputs are drawn side by side.
+Several inputs are drawn side by side.
 """
 
 import argparse
@@ -9,10 +8,12 @@ from pathlib import Path
 
 from ..errors import UsageError, notice, unknown
 from ..files import write_text
+from ..formatting import count
 from ..options import between
-from ..results.load import add_only_option, load
+from ..results.load import FORMATS, add_only_option, load
 from ..results.model import Cell
 from ..results.spreadsheet import printable
+from ..results.work import REMEDY
 from ..tables import Table
 from . import charts
 from .chart_tables import balanced, chart_table, summary_table
@@ -22,7 +23,7 @@ _TABLES = {"tex": Table.latex, "md": Table.markdown}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="DIR|FILE")
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="DIR|FILE", help=FORMATS)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR",
                         help="the folder for the figures and tables")
     parser.add_argument("--format", default=",".join((*_IMAGES, *_TABLES)), metavar="A,B",
@@ -83,8 +84,10 @@ def run(args: argparse.Namespace) -> int:
     for chart in chosen:
         save(chart.name, chart_table(chart),
              render(chart, images, args.width, not args.no_title) if images else {})
+    if unequal := sum(1 for chart in chosen if chart.caveat):
+        notice(f"in {count(unequal, 'figure')} the series did unequal work; {REMEDY}")
     if not chosen:
-        notice("no figure: a sweep needs two or more compute percentages, or sizes at 100%")
+        notice("no figure: a sweep needs two or more amounts of compute, sizes or rank counts")
     if left_out:
         notice(f"{left_out} more figures were left out; choose with --only or raise --max-figures")
     return 0

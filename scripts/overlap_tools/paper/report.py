@@ -10,8 +10,9 @@ from pathlib import Path
 from .. import formatting
 from ..files import write_text
 from ..options import between
-from ..results.load import add_only_option, load
+from ..results.load import FORMATS, add_only_option, load
 from ..results.model import ResultSet
+from ..results.work import REMEDY
 from ..tables import Table
 from . import verdict
 from .chart_tables import balanced, chart_table, summary_table
@@ -56,8 +57,7 @@ td:not(:first-child) { min-width: 5.5rem }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="DIR",
-                        help="the folder of a benchmark run or of a sweep, or a results file")
+    parser.add_argument("input", type=Path, metavar="DIR|FILE", help=FORMATS)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE",
                         help="default: report.html, beside the results")
     add_only_option(parser)
@@ -93,13 +93,13 @@ def _verdict(results: ResultSet, charts: list[Chart]) -> Iterator[str]:
 
 
 def _figures(charts: list[Chart], left_out: int) -> Iterator[str]:
-    for kind, alike in groupby(charts, lambda chart: chart.kind):
-        yield f"<h3>{kind.heading}</h3>\n<div class=figures>\n"
+    for heading, alike in groupby(charts, lambda chart: chart.kind.heading):
+        yield f"<h3>{heading}</h3>\n<div class=figures>\n"
         for chart in alike:
             image = base64.b64encode(render(chart, ["svg"], _WIDTH_IN, False)["svg"]).decode()
             title = escape(chart.title)
             yield (f"<figure><figcaption>{title}</figcaption>\n"
-                   f'<img alt="{kind.heading}: {title}" src="data:image/svg+xml;base64,{image}">\n'
+                   f'<img alt="{heading}: {title}" src="data:image/svg+xml;base64,{image}">\n'
                    f"<details><summary>Numbers</summary>{_table(chart_table(chart))}</details>"
                    "</figure>\n")
         yield "</div>\n"
@@ -110,6 +110,9 @@ def _figures(charts: list[Chart], left_out: int) -> Iterator[str]:
 def page(results: ResultSet, max_figures: int) -> str:
     charts, left_out = plan(results.cells, max_figures)
     warnings = [text[0].upper() + text[1:] + "." for text in results.cautions] + results.warnings
+    if any(chart.caveat for chart in charts):
+        warnings.insert(0, "Figures marked 'Unequal work' set different jobs side by side; "
+                           f"{REMEDY}.")
     launches = sorted({cell.launches for cell in results.cells})
     repeats = f"{launches[0]} to {launches[-1]}" if len(launches) > 1 else str(launches[0])
     setup = Table("", ["Item", "Value"],

@@ -3,7 +3,7 @@
 import textwrap
 from typing import Any
 
-from ..results.model import DEFAULT_ENVIRONMENT, MODES
+from ..results.model import DEFAULT_ENVIRONMENT, Case
 from .charts import Chart
 
 SETTINGS = {
@@ -24,7 +24,7 @@ SETTINGS = {
 COLOUR_MAP = "cividis"
 GUIDE_COLOUR = "0.5"
 
-# Okabe and Ito's colours. The first three belong to the modes.
+# Okabe and Ito's colours.
 _LOOKS: list[dict[str, Any]] = [
     {"color": "#000000", "marker": "o", "linestyle": "-", "markerfacecolor": "white"},
     {"color": "#0072B2", "marker": "s", "linestyle": "-"},
@@ -33,8 +33,25 @@ _LOOKS: list[dict[str, Any]] = [
     {"color": "#009E73", "marker": "D", "linestyle": ":", "markerfacecolor": "white"},
     {"color": "#CC79A7", "marker": "v", "linestyle": (0, (5, 1, 1, 1, 1, 1))},
 ]
+_MODE_LOOKS = {"none": 0, "progress": 1, "offloaded": 2, "test": 4}
 # Of the 7-point font.
 _CHARACTERS_PER_INCH = 17
+
+
+def _is_default(case: Case) -> bool:
+    return case.environment in ("", DEFAULT_ENVIRONMENT)
+
+
+def fill(case: Case) -> str:
+    """A bar's colour, which is that of the mode's line, but never as dark as its interval."""
+    if case.mode == "none" and _is_default(case):
+        return "0.7"
+    return str(_LOOKS[_MODE_LOOKS.get(case.mode) or 3]["color"])
+
+
+def time_unit(longest_us: float) -> tuple[str, float]:
+    """An axis's unit, and the microseconds in it."""
+    return ("s", 1e6) if longest_us >= 3e6 else ("ms", 1e3) if longest_us >= 3e3 else ("µs", 1.0)
 
 
 def looks(chart: Chart) -> list[dict[str, Any]]:
@@ -42,9 +59,9 @@ def looks(chart: Chart) -> list[dict[str, Any]]:
     cases = [series.cells[0].case for series in chart.series]
     taken: dict[int, int] = {}
     for index, case in enumerate(cases):
-        if case.mode in MODES and case.environment in ("", DEFAULT_ENVIRONMENT):
-            taken.setdefault(MODES.index(case.mode), index)
-    spare = iter(look for look in (3, 4, 5, 1, 2, 0) if look not in taken)
+        if case.mode in _MODE_LOOKS and _is_default(case):
+            taken.setdefault(_MODE_LOOKS[case.mode], index)
+    spare = iter(look for look in (3, 5, 4, 1, 2, 0) if look not in taken)
     chosen = {index: look for look, index in taken.items()}
     # The MPI's own thread, which has the mode "none", chooses first and so keeps its look too.
     for index in sorted(range(len(cases)), key=lambda index: cases[index].mode != "none"):

@@ -1,28 +1,28 @@
 """Says in a sentence what each case shows."""
 
-import math
-
-from .. import formatting
+from ..formatting import number, percent, with_interval
 from ..results.model import DEFAULT_ENVIRONMENT, Cell
-from ..formatting import number
+from ..results.work import imbalance
 from .charts import Chart
 
 # A smaller difference is not worth a claim, even outside the intervals.
 _MARGIN = 0.02
-# Each launch scales its compute to its own communication. Beyond this, two did different jobs.
-_SAME_WORK = 0.15
+
+
+def _percent(value: float) -> str:
+    return percent(value) + "%"
 
 
 def _against(label: str, cell: Cell, baseline: Cell | None) -> str:
-    overlap = cell.values.overlap_pct
-    hidden = "" if overlap is None else f" ({formatting.percent(overlap)}% overlap)"
+    overlap = cell.estimate("overlap_pct")
+    hidden = f" ({with_interval(overlap, _percent)} overlap)" if overlap else ""
     total, plain = cell.estimate("total_us"), baseline and baseline.estimate("total_us")
     takes = f"{label} takes {number(cell.values.total_us)} µs"
     if cell is baseline or not (baseline and total and plain):
         return takes + hidden
-    work = cell.values.compute_us
-    if not math.isclose(work or 0, baseline.values.compute_us or 0, rel_tol=_SAME_WORK):
-        return f"{takes} with a different amount of compute, {number(work)} µs{hidden}"
+    if imbalance((cell, baseline)):
+        work = number(cell.values.compute_us)
+        return f"{takes} with a different amount of compute, {work} µs{hidden}"
     gain = plain.over(total)
     if not gain.interval:
         return f"{label} takes {number(1 / gain.value)}× as long, with no interval{hidden}"

@@ -11,15 +11,20 @@ from typing import Any
 
 from ..errors import UsageError, notice, unknown
 from ..files import MIB, check_version, parse_json, read_text, read_versioned_json
-from . import metadata, osu, uti
+from . import metadata, uti
 from .model import NATIVE_NETWORK, Case, Cell, ResultSet, all_but, distinct
 from .native import read_rows
 from .spreadsheet import Sheet, printable
+from .suites import read_suites
 from .summary import summarise
 
 # About two million rows, which take some 2 GB of memory.
 MAX_RESULTS_BYTES = 256 * MIB
-_SUFFIXES = {"K": 10, "M": 20, "G": 30}
+FORMATS = ("Overlap's results (a folder, CSV or JSON), and the saved output of the OSU benchmarks, "
+           "IMB (IMB-MPI1, IMB-NBC, IMB-RMA), nccl-tests and the uti test")
+_SUFFIXES = {"K": 2 ** 10, "M": 2 ** 20, "G": 2 ** 30}
+_UNITS: dict[str, dict[str, float]] = {
+    "compute_asked_us": {"NS": 1e-3, "US": 1, "MS": 1e3, "S": 1e6}}
 
 
 def _json_as_csv(path: Path, text: str) -> tuple[dict[str, Any], str]:
@@ -39,24 +44,26 @@ def _json_as_csv(path: Path, text: str) -> tuple[dict[str, Any], str]:
     return meta, table.getvalue()
 
 
-def _rows(path: Path, text: str, cautions: list[str]) -> list[Cell]:
+def _rows(path: Path, text: str, results: ResultSet) -> list[Cell]:
     if sheet := Sheet.find(path, text):
         if "kind" in sheet.columns and "time_us" in sheet.columns:
             raise UsageError(f"{path} holds raw samples; name the results.csv beside it")
         rows = read_rows(sheet)
         if not sheet.ends_in_newline:
-            cautions.append("the file's last line has no line end; if the file was cut short, "
-                            "its last value may be wrong")
+            results.cautions.append("the file's last line has no line end; if the file was cut "
+                                    "short, its last value may be wrong")
         return rows
     # As copied from a terminal or a web page.
     text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
-    if osu.TITLE.search(text):
-        cautions.append(osu.CAUTION)
-        return osu.read_osu(path, text)
+    if printout := read_suites(path, text):
+        rows = printout.cells()
+        results.cautions += printout.cautions
+        results.completed &= printout.completed
+        return rows
     if uti.HEADER.search(text):
         return uti.read_uti(path, text)
     raise UsageError(f"{path} has no header with the columns benchmark, operation and mode, and "
-                     "is neither OSU output nor the uti layout")
+                     f"is in no other format that the tools read. They read {FORMATS}")
 
 
 def _look_alikes(cells: list[Cell]) -> Iterator[str]:
@@ -73,9 +80,9 @@ def _look_alikes(cells: list[Cell]) -> Iterator[str]:
 def _add_sweep(results: ResultSet, folder: Path, meta: dict[str, Any]) -> None:
     runs = [run for run in meta["runs"] if isinstance(run, dict)]
     finished = {str(run.get("name")) for run in runs if run.get("finished")}
-    metadata.describe(results, [read_versioned_json(path)
+    metadata.describe(results, {path.parent.name: read_versioned_json(path)
                                 for path in sorted(folder.glob("runs/*/meta.json"))
-                                if path.parent.name in finished])
+                                if path.parent.name in finished})
     results.warnings += [printable(f"Run {run.get('name')} {run['problem']}")
                          for run in runs if run.get("problem")]
 
@@ -99,7 +106,7 @@ def _load(path: Path) -> ResultSet:
         meta, text = _json_as_csv(file, text)
     name = file.resolve().parent.name if file.name == "results.csv" else file.stem
     results = ResultSet(printable(name), [], completed=meta.get("completed") is not False)
-    rows = _rows(file, text, results.cautions)
+    rows = _rows(file, text, results)
     if not rows:
         raise UsageError(f"{file} holds no results")
 
@@ -110,7 +117,7 @@ def _load(path: Path) -> ResultSet:
                              "file and not its folder")
         _add_sweep(results, file.parent, meta)
     elif meta:
-        metadata.describe(results, [meta])
+        metadata.describe(results, {"": meta})
         network = printable(str(meta.get("link_rate") or NATIVE_NETWORK))
         rows = [row._replace(case=row.case._replace(network=network)) for row in rows]
     results.cells = summarise(rows)
@@ -123,20 +130,25 @@ def _load(path: Path) -> ResultSet:
     return results
 
 
-def _selection(text: str) -> tuple[str, set[Any]]:
+def _number(column: str, word: str) -> float:
+    text = word.strip().upper().removesuffix("IB")
+    unit = next((unit for unit in _UNITS.get(column, _SUFFIXES) if text.endswith(unit)), "")
+    return round(float(text.removesuffix(unit)) * _UNITS.get(column, _SUFFIXES).get(unit, 1), 3)
+
+
+def selection(flag: str, text: str) -> tuple[str, list[Any]]:
+    """The column and the values of COLUMN=VALUE[,VALUE]."""
     column, equals, words = text.partition("=")
     if not equals:
-        raise UsageError(f"--only takes COLUMN=VALUE[,VALUE], not {text!r}")
+        raise UsageError(f"{flag} takes COLUMN=VALUE,VALUE, not {text!r}")
     if column not in all_but("dataset"):
         raise unknown("column", column, all_but("dataset"))
     if Case._field_defaults[column] is not None:
-        return column, set(words.split(","))
-    sizes = [word.upper().removesuffix("IB") for word in words.split(",")]
+        return column, words.split(",")
     try:
-        return column, {float(size.rstrip("KMG")) * 2 ** _SUFFIXES.get(size[-1:], 0)
-                        for size in sizes}
+        return column, [_number(column, word) for word in words.split(",")]
     except ValueError:
-        raise UsageError(f"--only {column} takes numbers, not {words!r}") from None
+        raise UsageError(f"{flag} {column} takes numbers, not {words!r}") from None
 
 
 def add_only_option(parser: argparse.ArgumentParser) -> None:
@@ -146,11 +158,11 @@ def add_only_option(parser: argparse.ArgumentParser) -> None:
 
 def load(path: Path, only: list[str] | None = None) -> ResultSet:
     """`only` holds the values of --only. A column that a file leaves empty excludes nothing."""
-    selections = [_selection(text) for text in only or []]
+    selections = [selection("--only", text) for text in only or []]
     results = _load(path)
     for column, wanted in selections:
         found = {getattr(cell.case, column) for cell in results.cells} - {"", None}
-        if found and not found & wanted:
+        if found and found.isdisjoint(wanted):
             shown = ", ".join(map(str, sorted(found)[:20]))
             raise UsageError(f"--only leaves nothing of {path}, where {column} is {shown}")
         if found:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .model import ResultSet
+from .model import Cell, ResultSet
 from .spreadsheet import printable
 
 _NOT_SET = "(not set)"
@@ -12,7 +12,7 @@ _ITEMS = {
     "Ranks per node": "ranks_per_node.actual", "Hosts": "hosts", "CPU": "cpu_model",
     "GPU": "gpu_model", "Governor": "governor", "Turbo": "turbo",
     "Oversubscribed": "oversubscribed", "Emulated link": "emulated_link", "Link rate": "link_rate",
-    "Under progress_run": "preloaded",
+    "Link bypassed": "link_bypassed", "Under progress_run": "preloaded",
 }
 
 
@@ -47,18 +47,49 @@ def _setup(meta: dict[str, Any]) -> dict[str, str]:
     return {name: _text(value) for name, value in items.items() if value is not None}
 
 
-def describe(results: ResultSet, metas: list[dict[str, Any]]) -> None:
-    """Adds what the metadata of a result set's runs says."""
-    setups = [_setup(meta) for meta in metas]
+def _naming(runs: list[str]) -> str:
+    """Names a sweep's runs, with the repeats of each in braces as a shell takes them."""
+    repeats: dict[str, list[str]] = {}
+    for run in runs:
+        configuration, _, repeat = printable(run).rpartition("-")
+        repeats.setdefault(configuration, []).append(repeat)
+    names = [f"{name}-{{{','.join(each)}}}" if len(each) > 1 else f"{name}-{each[0]}"
+             for name, each in repeats.items()]
+    return f" ({'Runs' if len(runs) > 1 else 'Run'} {', '.join(names)})" if any(runs) else ""
+
+
+def _warnings(meta: dict[str, Any]) -> list[str]:
+    return [*map(_text, _entries(meta, "warnings")),
+            *(f"Skipped {_text(_lookup(each, 'case'))}: {_text(_lookup(each, 'reason'))}"
+              for each in _entries(meta, "skipped"))]
+
+
+def describe(results: ResultSet, metas: dict[str, dict[str, Any]]) -> None:
+    """Adds what the metadata of a result set's runs says. A run outside a sweep has no name."""
+    results.metas = metas
+    setups = [_setup(meta) for meta in metas.values()]
     names = sorted({name: None for setup in setups for name in setup}, key=lambda n: n[0] == "$")
     for name in names:
         results.setup[name] = sorted({setup.get(name, _NOT_SET) for setup in setups})
-    warnings = [_text(warning) for meta in metas for warning in _entries(meta, "warnings")]
-    warnings += [f"Skipped {_text(_lookup(each, 'case'))}: {_text(_lookup(each, 'reason'))}"
-                 for meta in metas for each in _entries(meta, "skipped")]
-    results.warnings = list(dict.fromkeys(warnings))
+    runs: dict[str, list[str]] = {}
+    for run, meta in metas.items():
+        for warning in dict.fromkeys(_warnings(meta)):
+            runs.setdefault(warning, []).append(run)
+    results.warnings = [warning + _naming(names) for warning, names in runs.items()]
+    if bypassed := [run for run, meta in metas.items() if meta.get("link_bypassed") is True]:
+        results.cautions.append("some traffic did not cross the emulated link, so its figures are "
+                                "not the link's" + _naming(bypassed))
     if len(metas) == 1:
-        results.verdict = [_text(sentence) for sentence in _entries(metas[0], "verdict")]
+        only, = metas.values()
+        results.verdict = [_text(sentence) for sentence in _entries(only, "verdict")]
+
+
+def part(results: ResultSet, cells: list[Cell]) -> ResultSet:
+    """These of a set's cells, with the set-up of their own runs."""
+    runs = {run for cell in cells for run in cell.runs}
+    found = ResultSet(results.name, cells, completed=results.completed)
+    describe(found, {run: meta for run, meta in results.metas.items() if run in runs})
+    return found
 
 
 def differences(first: ResultSet, second: ResultSet) -> list[tuple[str, str, str]]:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from ..intervals import Estimate
 
-MODES = ("none", "progress", "offloaded")
+MODES = ("none", "test", "progress", "offloaded")
 DEFAULT_ENVIRONMENT = "default"
 NATIVE_NETWORK = "native"
+ARITHMETIC = "arithmetic"
 # Far beyond any measurement, and small enough that sums and axis limits stay finite.
 LARGEST = 1e18
 _SORTS_AS: dict[object, object] = {
@@ -31,6 +32,7 @@ class Case(NamedTuple):
     window: str = ""
     compute_on: str = ""
     compute_with: str = ""
+    compute_kind: str = ""
     transfer: str = ""
     library: str = ""
     persistent: str = ""
@@ -42,8 +44,14 @@ class Case(NamedTuple):
     nodes: int | None = None
     ops_per_target: int | None = None
     messages_in_flight: int | None = None
+    table: int | None = None  # Not a column: which of a printout's tables of one test this is.
     size_bytes: int | None = None
     compute_pct: float | None = None
+    compute_asked_us: float | None = None  # A fixed time, where there is no percentage.
+
+    @property
+    def computes(self) -> bool:
+        return self.compute_pct is not None or self.compute_asked_us is not None
 
 
 class Values(NamedTuple):
@@ -53,6 +61,10 @@ class Values(NamedTuple):
     total_ci_low_us: float | None = None
     total_ci_high_us: float | None = None
     overlap_pct: float | None = None
+    overlap_ci_low_pct: float | None = None
+    overlap_ci_high_pct: float | None = None
+    post_us: float | None = None
+    wait_us: float | None = None
     slowdown: float | None = None
     latency_us: float | None = None
     latency_mean_us: float | None = None
@@ -71,6 +83,7 @@ class Cell(NamedTuple):
     # that time, so it serves them too.
     spread: tuple[float, float] | None = None
     launches: int = 1
+    runs: tuple[str, ...] = ()  # Their names, in a sweep.
 
     @property
     def metric(self) -> str | None:
@@ -78,7 +91,7 @@ class Cell(NamedTuple):
         case, values = self.case, self.values
         if is_passive(case):  # Its median would hide the stalls that it is there to find.
             return "latency_mean_us" if values.latency_mean_us else None
-        if case.compute_pct is not None and values.total_us:
+        if case.computes and values.total_us:
             return "total_us"
         by_rate = case.operation.endswith("bandwidth") or case.source or not values.latency_us
         if values.bandwidth_mbps and by_rate:
@@ -89,6 +102,9 @@ class Cell(NamedTuple):
         value: float | None = getattr(self.values, column)
         if value is None:
             return None
+        if column == "overlap_pct":
+            low, high = self.values.overlap_ci_low_pct, self.values.overlap_ci_high_pct
+            return Estimate(value, None if low is None or high is None else (low, high))
         if not self.spread:
             return Estimate(value)
         low, high = self.spread
@@ -110,6 +126,7 @@ class ResultSet:
     warnings: list[str] = field(default_factory=list)  # As the benchmarks printed them.
     cautions: list[str] = field(default_factory=list)  # About the files themselves.
     completed: bool = True
+    metas: dict[str, dict[str, Any]] = field(default_factory=dict)  # Of a sweep's runs, by name.
 
 
 def group(cells: Iterable[Cell], columns: Iterable[str]) -> dict[tuple[Any, ...], list[Cell]]:

@@ -8,13 +8,14 @@ from itertools import islice
 from typing import Any
 
 from ..errors import UsageError
-from .model import DEFAULT_ENVIRONMENT, LARGEST, Case, Cell, Values, is_passive
+from .model import ARITHMETIC, DEFAULT_ENVIRONMENT, LARGEST, Case, Cell, Values, is_passive
 from .spreadsheet import REQUIRED, Sheet, parse_count, parse_number, unprotect
 
 # The user chooses these, so their letter case stands.
-_LABELS = ("label", "build", "environment")
+_LABELS = ("label", "build", "environment", "run")
+_AMOUNTS = ("compute_pct", "compute_asked_us")
 _COUNTS = ("ranks", "nodes", "ops_per_target", "messages_in_flight", "size_bytes")
-_COLUMNS = (*Case._fields, *Values._fields, "placement")
+_COLUMNS = (*Case._fields, *Values._fields, "placement", "run")
 # Rows are parsed a column at a time, which is twice as fast, in blocks that fit the cache.
 _BLOCK_ROWS = 512
 
@@ -42,10 +43,10 @@ def _label(cell: str) -> str:
 
 class _Column:
     def __init__(self, name: str, mark: str) -> None:
-        self.name, self.mark, self.signed = name, mark, name == "overlap_pct"
+        self.name, self.mark, self.signed = name, mark, name.startswith("overlap_")
         self.measured = name in Values._fields
         self.parse: Callable[[str], Any]
-        if self.measured or name == "compute_pct":
+        if self.measured or name in _AMOUNTS:
             self.parse = partial(_measurement, mark=mark, signed=self.signed)
         elif name in _COUNTS:
             self.parse = partial(parse_count, mark=mark)
@@ -81,6 +82,17 @@ class _Column:
         return values
 
 
+def _normalise(fields: dict[str, list[Any]]) -> None:
+    """Says what older files leave unsaid, so that their cases equal newer ones."""
+    amounts = list(zip(fields["compute_pct"], fields["compute_asked_us"]))
+    fields["compute_kind"] = [kind or ("" if amount == (None, None) else ARITHMETIC)
+                              for kind, amount in zip(fields["compute_kind"], amounts)]
+    fields["persistent"] = [said or ("no" if benchmark == "overlap_coll" else "")
+                            for said, benchmark in zip(fields["persistent"], fields["benchmark"])]
+    # With equal_work a row has both, and only the percentage recurs in another sweep.
+    fields["compute_asked_us"] = [time if pct is None else None for pct, time in amounts]
+
+
 def _spread(case: Case, values: Values) -> tuple[float, float] | None:
     total, low, high = values.total_us, values.total_ci_low_us, values.total_ci_high_us
     if total and low and high and not is_passive(case):
@@ -94,21 +106,24 @@ def read_rows(sheet: Sheet) -> list[Cell]:
             raise UsageError(f"{sheet.path} has two columns named {name!r}; remove one")
     absent = len(sheet.columns)
     index = {name: sheet.columns.index(name) if name in sheet.columns else absent
-             for name in _COLUMNS} | {"dataset": absent}
-    mark = sheet.decimal_mark(index[name] for name in (*Values._fields, "compute_pct", *_COUNTS))
-    columns, split = [_Column(name, mark) for name in _COLUMNS], len(Case._fields)
+             for name in _COLUMNS} | {"dataset": absent, "table": absent}
+    mark = sheet.decimal_mark(index[name] for name in (*Values._fields, *_AMOUNTS, *_COUNTS))
+    columns = [_Column(name, mark) for name in _COLUMNS]
 
     cells = []
     remaining = sheet.rows()
     while block := list(islice(remaining, _BLOCK_ROWS)):
         lines, rows = zip(*block)
         texts = list(zip(*rows))
-        fields = [column.read(sheet, lines, texts[index[column.name]]) for column in columns]
-        for line, case, values, placement in zip(lines, map(Case._make, zip(*fields[:split])),
-                                                 map(Values._make, zip(*fields[split:-1])),
-                                                 fields[-1]):
+        fields = {column.name: column.read(sheet, lines, texts[index[column.name]])
+                  for column in columns}
+        _normalise(fields)
+        cases = map(Case._make, zip(*(fields[name] for name in Case._fields)))
+        figures = map(Values._make, zip(*(fields[name] for name in Values._fields)))
+        for line, case, values, placement, run in zip(lines, cases, figures, fields["placement"],
+                                                      fields["run"]):
             if values.total_us is values.latency_us is values.bandwidth_mbps is None:
                 raise UsageError(f"{sheet.path}, line {line} has no total_us, latency_us or "
                                  "bandwidth_mbps; a column is missing or the row is truncated")
-            cells.append(Cell(case, values, placement, _spread(case, values)))
+            cells.append(Cell(case, values, placement, _spread(case, values), 1, (run,)))
     return cells

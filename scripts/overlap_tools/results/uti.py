@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 from ..errors import UsageError
-from .model import LARGEST, MODES, Case, Cell, Values
+from .model import LARGEST, Case, Cell, Values
 from .spreadsheet import MAYBE_GROUPED, column_name, parse_number
 
 HEADER = re.compile(r"^(?=.*\bcalc\b)(.*\bno[ _]prog\b.*)", re.MULTILINE | re.IGNORECASE)
 _COLUMNS = ("calc", "no_prog", "prog_and_no_uti", "prog_and_uti")
+_MODES = ("none", "progress", "offloaded")
 # The layout does not print its percentages: rows are 10% apart, up to 100% or 150%.
 _ROW_COUNTS = (11, 16)
 _STEP_PCT = 10.0
@@ -73,7 +74,7 @@ def read_uti(path: Path, text: str) -> list[Cell]:
             if step and not compute and any(row[0] for row in rows[:step]):
                 raise UsageError(f"{path}: row {step + 1} of the uti table has no compute time")
             hideable = min(comm, compute)
-            for mode, total in zip(MODES, totals):
+            for mode, total in zip(_MODES, totals):
                 if total:  # A mode that was not run has zeros.
                     overlap = 100 * (comm + compute - total) / hideable if hideable else None
                     cells.append(Cell(

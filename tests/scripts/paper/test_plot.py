@@ -1,11 +1,12 @@
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from overlap_tools.paper import charts, grids, lines, style
+from overlap_tools.paper import bars, charts, grids, lines, style
 from overlap_tools.results.load import load
 from support.tools import FORMAT_1, overlap, sweep_row, write_csv
 
@@ -25,10 +26,11 @@ def drawn(tmp_path, rows, kind, draw):
 
 
 def test_format_1_gives_every_kind_of_figure(tmp_path):
+    kinds = {kind.name for kind in charts.KINDS} - {"scaling"}  # It has one rank count.
     overlap("plot", FORMAT_1 / "sweep", "-o", tmp_path, "--format", "svg,md",
-            "--max-figures", len(charts.KINDS))
-    for kind in charts.KINDS:
-        figure, = tmp_path.glob(f"{kind.name}-*.svg")
+            "--max-figures", len(kinds))
+    for kind in kinds:
+        figure, = tmp_path.glob(f"{kind}-*.svg")
         assert len(texts(figure)) > 5 and figure.with_suffix(".md").exists()
 
 
@@ -45,7 +47,7 @@ def test_a_single_run_gives_every_format_at_column_width(tmp_path):
     assert re.search(rb"/MediaBox \[ 0 0 244.8 ", pdf.read_bytes())
     assert b"/Type3" not in pdf.read_bytes()
     assert imread(pdf.with_suffix(".png")).shape[1] == 1020
-    assert {"none", "progress", "offloaded", "ideal", "serial"} < set(
+    assert {"none", "progress (shared)", "offloaded (contended)", "ideal", "serial"} < set(
         texts(pdf.with_suffix(".svg")))
     assert r"\toprule" in (tmp_path / "summary.tex").read_text()
 
@@ -58,6 +60,48 @@ def test_the_time_figure_shows_the_data_and_the_bounds(tmp_path):
         [[0, 100], [100, 200], [150, 250]],
         [[0, 100], [100, 100], [150, 150]]]
     assert axes.collections[0].get_segments()[1].tolist() == [[50, 60], [50, 180]]
+
+
+def test_scaling_follows_the_ranks_across_nodes_with_intervals(tmp_path):
+    rows = [sweep_row(total, ranks=ranks, nodes=nodes, mode="offloaded", placement=placement,
+                      overlap_ci_low_pct=195 - total, overlap_ci_high_pct=210 - total)
+            for ranks, nodes, total, placement in ((16, 2, 170, "contended"),
+                                                   (2, 1, 110, "dedicated"))]
+    axes = drawn(tmp_path, rows, "scaling", lines.draw_scaling)
+    assert axes.lines[-1].get_xydata().tolist() == [[2, 90], [16, 30]]
+    assert axes.collections[0].get_segments()[1].tolist() == [[16, 25], [16, 40]]
+    assert axes.get_legend().get_texts()[0].get_text() == "offloaded (contended/dedicated)"
+
+
+def test_builds_stand_side_by_side(tmp_path):
+    rows = [sweep_row(total, build=build, mode=mode) for build, mode, total in (
+        ("b", "test", 130), ("a", "test", 120), ("a", "none", 200), ("b", "none", 190))]
+    axes = drawn(tmp_path, rows, "variants", bars.draw_variants)
+    assert [(label.get_text(), bar.get_width(), text.get_text()) for label, bar, text
+            in zip(axes.get_yticklabels(), axes.patches, axes.texts)] == [
+        ("a, none", 200, "0%"), ("a, test", 120, "80%"), ("b, none", 190, "10%"),
+        ("b, test", 130, "70%")]
+
+
+@pytest.mark.parametrize("compute, said", [(104, False), (400, True)])
+def test_unequal_work_is_said_in_the_figure_and_its_table(tmp_path, compute, said):
+    rows = [sweep_row(200), sweep_row(500, environment="thread", compute_us=compute)]
+    done = overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out",
+                   "--format", "svg,md", "--no-title")
+    files = sorted((tmp_path / "out").iterdir())
+    assert ["nequal work" in text for text in (done.stderr, *map(Path.read_text, files))] == (
+        4 * [said])
+
+
+def test_fixed_times_give_the_same_figures(tmp_path):
+    rows = [sweep_row(100 + time, compute_pct="", compute_asked_us=time, compute_us=time,
+                      size_bytes=size, post_us=7, wait_us=3)
+            for time in (90, 2000) for size in (8, 16)]
+    overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out", "--format", "md")
+    assert sorted(file.name.split("-")[0] for file in (tmp_path / "out").iterdir()) == [
+        "heat", "overlap", "overlap", "summary.md", "time", "time"]
+    summary = (tmp_path / "out/summary.md").read_text()
+    assert "8 B, 2 ranks, 90 µs compute" in summary and "7.00" in summary and "2 ms" not in summary
 
 
 def test_the_matrix_has_sources_in_rows(tmp_path):
@@ -74,6 +118,7 @@ def test_series_differ_without_colour_and_none_is_lost(tmp_path):
     rows = [sweep_row(200, pct=pct, mode=mode, environment=name) for pct in (50, 100)
             for mode in ("none", "progress", "offloaded") for name in ("default", "a", "b")]
     found, _ = charts.plan(load(write_csv(tmp_path / "r.csv", rows)).cells, 60)
+    found = [chart for chart in found if chart.kind.name == "time"]
     assert [len({look["marker"] for look in style.looks(chart)}) for chart in found] == [6, 3]
     assert len({series.label for chart in found for series in chart.series}) == 9
     assert len({chart.name for chart in found}) == 2
@@ -83,14 +128,14 @@ def test_labels_stay_text(tmp_path):
     rows = [sweep_row(200, pct=pct, label="../" + HOSTILE, environment=name)
             for pct in (50, 100) for name in ("default", HOSTILE)]
     overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out", "--format", "svg")
-    figure, = (tmp_path / "out").iterdir()
+    figure, = (tmp_path / "out").glob("time-*")
     assert {HOSTILE, f"rma get, ../{HOSTILE}, 8 B, 2 ranks"} < set(texts(figure))
 
 
 def test_figures_beyond_the_limit_are_counted(tmp_path):
     rows = [sweep_row(200, pct=pct, ranks=ranks) for pct in (50, 100) for ranks in range(2, 9)]
     done = overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out",
-                   "--format", "tex", "--max-figures", 2)
+                   "--format", "tex", "--max-figures", 3)
     assert "5 more figures" in done.stderr and len(list(tmp_path.glob("out/time-*"))) == 2
 
 

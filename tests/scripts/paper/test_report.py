@@ -1,4 +1,5 @@
 import json
+import shutil
 from html.parser import HTMLParser
 
 from support.tools import FORMAT_1, overlap, sweep_row, write_csv
@@ -52,3 +53,15 @@ def test_labels_hosts_and_paths_stay_text(tmp_path):
     assert "script" not in page.tags and "did not complete" in page.text
     for end in (", 8 B", "host", "warning", "verdict", "value", "reason"):
         assert HOSTILE + end in page.text
+
+
+def test_each_warning_names_its_runs(tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "sweep", tmp_path / "sweep")
+    rma, coll = (sorted(folder.glob(f"runs/{name}-*")) for name in ("rma", "coll"))
+    for run in (*rma, *coll):
+        warnings = ["Loud."] if run in rma else ["Slow."]
+        (run / "meta.json").write_text(json.dumps({"format_version": 1, "warnings": warnings}))
+    overlap("report", folder, "--max-figures", 0)
+    text = Page(folder / "report.html").text
+    assert f"Loud. (Runs {rma[0].name[:-1]}{{1,2}})" in text
+    assert f"Slow. (Run {coll[0].name})" in text

@@ -117,3 +117,18 @@ def test_launches_are_summarised(tmp_path, totals, value, interval):
     cell, = load(write_csv(tmp_path / "r.csv", [sweep_row(total) for total in totals])).cells
     assert cell.launches == len(totals)
     assert cell.estimate("total_us") == (value, pytest.approx(interval))
+
+
+@pytest.mark.parametrize("overlaps, value, interval", [
+    ([-20], -20, (-25, -12)), ([-20, 10, 40], 10, (-25, 48)),
+    ([9, 1, 2, 3, 4, 5, 6, 7, 90], 5, (2, 9))])
+def test_overlap_has_an_interval_too(tmp_path, overlaps, value, interval):
+    cell, = load(write_csv(tmp_path / "r.csv", [
+        sweep_row(200, overlap_pct=pct, overlap_ci_low_pct=pct - 5, overlap_ci_high_pct=pct + 8)
+        for pct in overlaps])).cells
+    assert cell.estimate("overlap_pct") == (value, interval)
+
+
+def test_format_1_leaves_the_newer_columns_empty():
+    for cell in load(FORMAT_1 / "run").cells:
+        assert cell.values.post_us is cell.values.overlap_ci_low_pct is None

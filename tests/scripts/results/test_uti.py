@@ -1,4 +1,4 @@
-"""The layouts are OSU's and McKernel's; the numbers are made up."""
+"""The layout is McKernel's; the numbers are made up."""
 
 import json
 
@@ -8,33 +8,6 @@ from overlap_tools.errors import UsageError
 from overlap_tools.results.load import load
 from support.tools import overlap, sweep_row, write_csv
 
-OSU = """\
-srun: job 7 queued and waiting for resources
-# OSU MPI-CUDA Latency Test v5.9
-# Send Buffer on DEVICE (D) and Receive Buffer on HOST (H)
-# Size          Latency (us)
-0                       0.25
-8                       1.50
-
-# OSU MPI Bi-Directional Bandwidth Test v7.4
-# Datatype: MPI_CHAR.
-# Size      Bandwidth (MB/s)          Validation
-1024                 2000.50                Pass
-
-# OSU MPI All-to-All Personalized Exchange Latency Test v7.4
-# Size       Avg Latency(us)   Min Latency(us)   Max Latency(us)  Iterations
-4                       3.00              2.00              4.00        1000
-
-# OSU MPI Barrier Latency Test v5.9
-# Avg Latency(us)
-             0.75
-
-# OSU MPI Non-Blocking Broadcast Latency Test v7.4
-# Overall = Coll. Init + Compute + MPI_Test + MPI_Wait
-
-# Size           Overall(us)       Compute(us)    Pure Comm.(us)        Overlap(%)
-64                     30.00             21.00             20.00             55.00
-"""
 UTI = "ndoubles=1,nproc=2\n#threads=1\nt_comm_ave: 100 usec\n" \
       "calc,no prog,prog and no uti, prog and uti\n" + "".join(
           f"{pct},{100 + pct},{max(100, pct)},0\n" for pct in range(0, 151, 10))
@@ -43,18 +16,6 @@ UTI = "ndoubles=1,nproc=2\n#threads=1\nt_comm_ave: 100 usec\n" \
 def read(tmp_path, text):
     (tmp_path / "old.txt").write_text(text, newline="\r\n")
     return load(tmp_path / "old.txt").cells
-
-
-def test_osu(tmp_path):
-    cells = read(tmp_path, OSU)
-    assert [(c.case.operation, c.case.memory, c.case.size_bytes, c.metric,
-             getattr(c.values, c.metric)) for c in cells] == [
-        ("latency", "cuda-host", 0, "latency_us", 0.25),
-        ("latency", "cuda-host", 8, "latency_us", 1.5),
-        ("bibandwidth", "host", 1024, "bandwidth_mbps", 2000.5),
-        ("alltoall", "host", 4, "latency_us", 3), ("barrier", "host", None, "latency_us", 0.75),
-        ("bcast", "host", 64, "total_us", 30)]
-    assert (cells[-1].values.comm_us, cells[-1].values.overlap_pct) == (20, 55)
 
 
 def test_uti(tmp_path):
@@ -78,16 +39,11 @@ def test_uti_with_grouped_thousands(tmp_path):
     assert read(tmp_path, saved)[-2].values.total_us == 1250
 
 
-def test_osu_copied_from_a_terminal_or_a_page(tmp_path):
-    copied = "".join(f"\x1b[32m{line}\x1b[0m\n" for line in OSU.replace(" ", "\xa0").splitlines())
-    assert read(tmp_path, copied) == read(tmp_path, OSU)
-
-
 @pytest.mark.parametrize("text, cause", [
-    (OSU[:-4], "truncated"), (OSU[:-19], "line 25 is truncated"), (UTI[:-7], "truncated"),
+    (UTI[:-7], "truncated"),
     (UTI.replace("50,150", "50,#REF!"), "'50,#REF!,100,0' is not a number"),
     (UTI.replace("\n50,150", "\n,150"), "row 6 of the uti table has no compute time"),
-    (UTI[:UTI.index("70,")], "not 7"), (OSU.replace("Pass", "Fail"), "line 11: OSU's validation")])
+    (UTI[:UTI.index("70,")], "not 7")])
 def test_a_damaged_file_is_refused(tmp_path, text, cause):
     with pytest.raises(UsageError, match=cause):
         read(tmp_path, text)

@@ -1,0 +1,80 @@
+"""What the readers of other suites' printed tables share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import UsageError
+from .model import LARGEST, Case, Cell, Values
+
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+_LETTERS = re.compile(r"[a-zA-Z]{2}")
+# A case with no size, which many rows share, then the size in bytes and the figures.
+Row = tuple[Case, int, Values]
+
+
+@dataclass
+class Printout:
+    """A file that is being read: the line reached, and the tables found so far."""
+
+    path: Path
+    line: int = 0
+    tables: list[list[Row]] = field(default_factory=list)
+    cautions: dict[str, None] = field(default_factory=dict)  # In order, each once.
+    completed: bool = True
+
+    def lines(self, text: str) -> Iterator[str]:
+        """The next part of the file, with single spaces between words."""
+        for line in text.removesuffix("\n").split("\n"):
+            self.line += 1
+            if words := line.split():
+                yield " ".join(words)
+
+    def error(self, problem: str) -> UsageError:
+        return UsageError(f"{self.path}, line {self.line}{problem}")
+
+    def caution(self, text: str) -> None:
+        self.cautions[text] = None
+
+    def row(self, headings: list[str], line: str) -> dict[str, str] | None:
+        """A row's words by heading. None for a launcher's or a scheduler's chatter."""
+        words = line.split()
+        if not headings or not _NUMBER.fullmatch(words[0]):
+            return None
+        if len(words) != len(headings) or _LETTERS.match(words[:2][-1]):
+            if 2 * sum(1 for word in words if _LETTERS.match(word)) > len(words):
+                return None  # Such as "2 more processes have sent help message".
+            if len(words) != len(headings):
+                raise self.error(f" is truncated or does not fit the {len(headings)} headings "
+                                 "above it")
+        return dict(zip(headings, words))
+
+    def number(self, word: str) -> float:
+        try:
+            if 0 <= (value := float(word)) < LARGEST:
+                return value
+        except ValueError:
+            pass
+        hint = "; write it with a decimal point and no grouping" if "," in word else ""
+        raise self.error(f": {word[:40]!r} is not a measurement{hint}")
+
+    def count(self, word: str) -> int:
+        if not (word.isdecimal() and len(word) < 19):
+            raise self.error(f": {word[:40]!r} is not a whole number in plain digits")
+        return int(word)
+
+    def cells(self) -> list[Cell]:
+        """All rows. Tables of one test are numbered, since nothing says what was changed."""
+        seen: Counter[Case] = Counter()
+        numbered = []
+        for table in filter(None, self.tables):
+            seen[table[0][0]] += 1
+            numbered.append((seen[table[0][0]], table))
+        most = max(seen.values(), default=1)
+        if most > 1:
+            self.caution(f"it has up to {most} tables of one test, which are kept apart; choose "
+                         "one with --only table=N")
+        return [Cell(case._replace(size_bytes=size, table=number if most > 1 else None), values)
+                for number, table in numbered for case, size, values in table]
