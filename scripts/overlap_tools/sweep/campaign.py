@@ -7,7 +7,7 @@ import math
 import random
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..errors import UsageError, unknown
 from ..files import check_version
 from ..installation import Installation, rank_count_flag
 from ..results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK
+from .arguments import single_cases, single_sizes, take
 from .section import Section, as_count, as_flag, as_seconds, as_text, as_words, read_toml
 
 # Each run is a folder and a launch. More than this is a mistake, or wants several campaigns.
@@ -23,8 +24,10 @@ MAX_RUNS = 10_000
 # Above the benchmarks' own default budget of 240 s.
 _DEFAULT_TIMEOUT_S = 600.0
 _PROGRAMS = ("overlap_rma", "overlap_passive", "overlap_pt2pt", "overlap_coll", "overlap_transfer")
+_WITH_COMPUTE_SWEEP = ("overlap_rma", "overlap_pt2pt", "overlap_coll")
 _FAMILIES = ("mpich", "openmpi", "other")
-_SHARED_KEYS = ("ranks", "sizes", "networks", "builds", "environments", "repeats", "timeout_s")
+_SHARED_KEYS = ("ranks", "sizes", "networks", "builds", "environments", "repeats", "timeout_s",
+                "equal_work")
 _SIZE = r"\d+(?:[KMG](?:IB)?)?"
 
 
@@ -70,6 +73,8 @@ class Run:
     ranks: int
     size: str
     repeat: int
+    pilot: "Run | None" = None  # With equal_work, the launch that sets this one's compute,
+    compute: str = ""  # and the times that it gave.
 
     @property
     def configuration(self) -> str:
@@ -78,11 +83,20 @@ class Run:
                     self.build.prefix, self.build.launcher, self.environment.name,
                     self.environment.variables, self.environment.args, self.environment.preload,
                     self.network, self.ranks, self.size]
+        if self.pilot:
+            identity.append(self.pilot.configuration)
         words = [self.program.removeprefix("overlap_"), self.label, self.build.name,
                  self.environment.name, self.network, f"n{self.ranks}", self.size]
         telling = [word for word in words if word not in (DEFAULT_ENVIRONMENT, NATIVE_NETWORK)]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:8]
         return f"{formatting.slug(' '.join(telling), 80)}-{digest}"
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The benchmark's own, as it is launched."""
+        if not self.compute:
+            return self.args
+        return (*take(self.args, "--compute")[0], "--compute", self.compute)
 
     @property
     def name(self) -> str:
@@ -94,6 +108,11 @@ class Campaign:
     text: str
     runs: list[Run]  # In launch order.
     slurm: Slurm | None
+
+    @property
+    def pilots(self) -> "Campaign":
+        pilots = {run.pilot.name: run.pilot for run in self.runs if run.pilot}
+        return replace(self, runs=list(pilots.values()))
 
 
 def _one_of(what: str, names: Iterable[str]) -> Callable[[Any], str]:
@@ -179,6 +198,13 @@ def _slurm(top: Section) -> Slurm | None:
                  tuple(section.axis("setup", as_text, [])))
 
 
+def _with_pilot(run: Run, build: Build, environment: Environment) -> Run:
+    """The pilot is the same case in one variant, with no thread."""
+    bare = replace(environment, args=take(environment.args, "--modes")[0], preload=False)
+    return replace(run, pilot=replace(run, build=build, environment=bare, repeat=1,
+                                      args=(*take(run.args, "--modes")[0], "--modes", "none")))
+
+
 def _expand(entry: Section, top: Section, builds: dict[str, Build],
             environments: dict[str, Environment], slurm: Slurm | None, room: int) -> list[Run]:
     def axis(key: str, check: Callable[[Any], Any], default: list[Any]) -> list[Any]:
@@ -199,18 +225,28 @@ def _expand(entry: Section, top: Section, builds: dict[str, Build],
     repeats = entry.get("repeats", as_count, top.get("repeats", as_count, 1))
     if slurm and networks != [NATIVE_NETWORK]:
         raise UsageError(f"{entry.where}: an emulated link cannot be used with [slurm]")
-    total = len(pairs) * len(networks) * len(ranks) * len(sizes) * repeats
+    cases: list[tuple[str, ...]] = [entry.get("args", _args, ())]
+    equal_work = program in _WITH_COMPUTE_SWEEP and entry.get(
+        "equal_work", as_flag, top.get("equal_work", as_flag, False))
+    if equal_work:
+        if any(take(environment.args, "--compute")[1] for _, environment in pairs):
+            raise UsageError(f"{entry.where}: with equal_work, --compute belongs in the "
+                             "benchmark's args, and not in an environment's")
+        cases = single_cases(*cases)
+        ranges = axis("sizes", lambda size: tuple(single_sizes(_size(size))), [("",)])
+        sizes = list(dict.fromkeys(itertools.chain(*ranges)))
+    total = len(pairs) * len(cases) * len(networks) * len(ranks) * len(sizes) * repeats
     if total > room:
         raise UsageError(f"{entry.where} has {total} runs, which takes the campaign over the "
                          f"limit of {MAX_RUNS}; split it")
-    args: tuple[str, ...] = entry.get("args", _args, ())
     label = entry.get("label", as_text, "").strip()
     timeout_s = entry.get("timeout_s", as_seconds,
                           top.get("timeout_s", as_seconds, _DEFAULT_TIMEOUT_S))
-    return [Run(program, args, label, timeout_s, slurm.ranks_per_node if slurm else None,
+    runs = [Run(program, args, label, timeout_s, slurm.ranks_per_node if slurm else None,
                 *pair, *point)
-            for pair in pairs
+            for pair in pairs for args in cases
             for point in itertools.product(networks, ranks, sizes, range(1, repeats + 1))]
+    return [_with_pilot(run, *pairs[0]) for run in runs] if equal_work else runs
 
 
 def read_campaign(path: Path) -> Campaign:

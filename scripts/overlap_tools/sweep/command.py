@@ -6,6 +6,7 @@ the others are launched. A file with a [slurm] table is submitted with sbatch.
 
 import argparse
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import Failure, UsageError, notice
@@ -30,16 +31,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
                         help="with Slurm: submit, or collect what has finished, and return")
 
 
-def _dry_run(folder: SweepFolder) -> None:
-    folder.check()
-    pending = folder.pending()
+def _show(folder: SweepFolder, runs: list[Run]) -> None:
     if folder.campaign.slurm:
-        for sbatch, script in batches(folder, folder.campaign.slurm, pending):
+        for sbatch, script in batches(folder, folder.campaign.slurm, runs):
             print(f"# {shlex.join(sbatch)}\n{script}")
     else:
-        for each in pending:
+        for each in runs:
             print(shlex.join(command(each, folder.of(each))))
-    notice(f"{len(pending)} of {count(len(folder.campaign.runs), 'run')} to launch")
+
+
+def _dry_run(folder: SweepFolder) -> None:
+    folder.check()
+    pilots, pending = folder.pilots.pending(), folder.pending()
+    ready = {each.name: each for each in folder.launchable()}
+    _show(folder.pilots, pilots)
+    _show(folder, [ready.get(each.name) or replace(each, compute="TIMES") for each in pending])
+    notice(f"{len(pending)} of {count(len(folder.campaign.runs), 'run')} to launch"
+           + (f", after {count(len(pilots), 'pilot')}, whose results give TIMES" if pilots else ""))
+
+
+def _launch(folder: SweepFolder, runs: list[Run], wait: bool) -> bool:
+    """Says whether the runs have ended."""
+    if folder.campaign.slurm:
+        return run_on_slurm(folder, folder.campaign.slurm, runs, wait)
+    run_locally(folder, runs)
+    return True
 
 
 def _explain(folder: SweepFolder, failed: list[Run]) -> None:
@@ -65,12 +81,16 @@ def run(args: argparse.Namespace) -> int:
         pending = folder.pending()
         if len(pending) < len(campaign.runs):
             notice(f"{len(campaign.runs) - len(pending)} of {len(campaign.runs)} runs are finished")
-        if not campaign.slurm:
-            run_locally(folder, pending)
-        elif not run_on_slurm(folder, campaign.slurm, pending, not args.no_wait):
+        pilots = folder.pilots
+        if pilots.pending():
+            pilots.root.mkdir(exist_ok=True)
+            notice(f"first {count(len(pilots.pending()), 'pilot')}, to set the compute")
+        if not (_launch(pilots, pilots.pending(), not args.no_wait)
+                and _launch(folder, folder.launchable(), not args.no_wait)):
             return 0
     if failed := folder.pending():
-        _explain(folder, failed)
+        _explain(pilots, pilots.pending())
+        _explain(folder, folder.launchable())
         raise Failure(f"{len(failed)} of {count(len(campaign.runs), 'run')} did not finish; the "
                       "same command launches only those")
     print(folder.root / "results.csv")

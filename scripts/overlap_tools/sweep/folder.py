@@ -16,6 +16,7 @@ from ..results.load import MAX_RESULTS_BYTES
 from ..results.model import Case
 from ..results.spreadsheet import protect
 from .campaign import Campaign, Run
+from .equal_work import Rows, with_fixed_times, with_percentages
 
 LOG = "log.txt"
 # How a launch ended, if it ended badly.
@@ -39,6 +40,11 @@ class SweepFolder:
     def __init__(self, root: Path, campaign: Campaign) -> None:
         self.root, self.campaign = root, campaign
 
+    @property
+    def pilots(self) -> "SweepFolder":
+        """The launches that equal_work needs first. They are no part of the results."""
+        return SweepFolder(self.root / "pilots", self.campaign.pilots)
+
     def of(self, run: Run) -> Path:
         return self.root / "runs" / run.name
 
@@ -47,6 +53,12 @@ class SweepFolder:
 
     def pending(self) -> list[Run]:
         return [run for run in self.campaign.runs if not self.finished(run)]
+
+    def launchable(self) -> list[Run]:
+        """The pending runs, with their compute fixed, except those that still lack their pilot."""
+        pilots = self.pilots
+        return [with_fixed_times(run, pilots.rows(run.pilot)) if run.pilot else run
+                for run in self.pending() if not run.pilot or pilots.finished(run.pilot)]
 
     def problem(self, run: Run) -> str:
         note = self.of(run) / PROBLEM
@@ -100,9 +112,9 @@ class SweepFolder:
             (self.root / "failed").mkdir(exist_ok=True)
             places = (self.root / "failed" / f"{run.name}.{n}" for n in itertools.count(1))
             folder.rename(next(place for place in places if not place.exists()))
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
 
-    def _rows(self, run: Run) -> list[dict[str, str]]:
+    def rows(self, run: Run) -> Rows:
         path = self.of(run) / "results.csv"
         text = read_text(path, MAX_RESULTS_BYTES)
         rows = list(csv.DictReader(io.StringIO(text)))
@@ -114,7 +126,9 @@ class SweepFolder:
     def collect(self) -> None:
         runs = sorted(filter(self.finished, self.campaign.runs),
                       key=lambda run: (run.configuration, run.repeat))
-        tables = [(run, self._rows(run)) for run in runs]
+        pilots = self.pilots
+        tables = [(run, with_percentages(self.rows(run), pilots.rows(run.pilot))
+                   if run.pilot and pilots.finished(run.pilot) else self.rows(run)) for run in runs]
         labels = _labels(tables)
         columns = dict.fromkeys(name for _, rows in tables for name in (rows[0] if rows else ()))
         text = io.StringIO()
@@ -136,14 +150,15 @@ class SweepFolder:
                       "problem": self.problem(run) or None} for run in self.campaign.runs]})
 
 
-def _labels(tables: list[tuple[Run, list[dict[str, str]]]]) -> dict[str, str]:
+def _labels(tables: list[tuple[Run, Rows]]) -> dict[str, str]:
     """Each run's label. Arguments that no column records, such as --thread-level, join it
     wherever two benchmarks would otherwise pass for repeats of one case."""
     arguments: dict[tuple[object, ...], set[tuple[str, tuple[str, ...]]]] = {}
     for run, rows in tables:
         for row in rows:
+            fixed = {"compute_asked_us": ""} if row.get("compute_pct") else {}
             case = (run.label, run.build.name, run.network, run.environment.name,
-                    *map(row.get, Case._fields))
+                    *map((row | fixed).get, Case._fields))
             arguments.setdefault(case, set()).add((run.program, run.args))
     clashing = {entry for entries in arguments.values() if len(entries) > 1 for entry in entries}
     return {run.name: f"{run.label} {shlex.join(run.args)}".strip()

@@ -38,5 +38,5 @@ def command(run: Run, folder: Path) -> list[str]:
     variables = ["env", *run.environment.variables] if run.environment.variables else []
     if variables and "=" in programs[0]:
         raise UsageError(f"env cannot start {programs[0]}, whose path holds '='; move the build")
-    return [*link, *_launcher(run), "-n", str(run.ranks), *variables, *programs, *run.args,
+    return [*link, *_launcher(run), "-n", str(run.ranks), *variables, *programs, *run.arguments,
             *run.environment.args, *(["-m", run.size] if run.size else []), "-o", short(folder)]
