@@ -13,8 +13,6 @@
 namespace overlap::placement {
 namespace {
 
-// The most CPUs that Linux can be configured for. It also bounds the memory a list can ask for.
-constexpr int kMaxCpus = 8192;
 using KernelMask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
 int parse_cpu(std::string_view text, std::string_view item) {
@@ -24,7 +22,9 @@ int parse_cpu(std::string_view text, std::string_view item) {
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, cpu);
   if (error != std::errc{} || stop != end || cpu < 0 || cpu >= kMaxCpus) {
-    throw std::invalid_argument{"'" + std::string{item} + "' is not a CPU number or range"};
+    throw std::invalid_argument{"'" + std::string{item} +
+                                "' is not a CPU number or range from 0 to " +
+                                std::to_string(kMaxCpus - 1)};
   }
   return cpu;
 }

@@ -12,6 +12,9 @@ namespace overlap::placement {
 
 using CpuSet = std::set<int>;
 
+// The most CPUs that Linux can be configured for. It also bounds the memory a list can ask for.
+constexpr int kMaxCpus = 8192;
+
 // Reads a list such as "6,7,14-15". Throws std::invalid_argument, naming the bad part.
 CpuSet parse_cpu_list(std::string_view text);
 // The same in the order written, without repeats.

@@ -8,6 +8,25 @@
 #include "placement/topology.hpp"
 
 namespace overlap::placement {
+namespace {
+
+int index_of_ancestor(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t pu) {
+  hwloc_obj_t ancestor = hwloc_get_ancestor_obj_by_type(topology, type, pu);
+  return ancestor ? static_cast<int>(ancestor->logical_index) : 0;
+}
+
+// hwloc's "efficiency" rises with performance, and is -1 for kinds that it cannot rank.
+int speed_of([[maybe_unused]] hwloc_topology_t topology, [[maybe_unused]] hwloc_obj_t pu) {
+  int efficiency = 0;
+#if HWLOC_API_VERSION >= 0x00020400
+  if (const int kind = hwloc_cpukinds_get_by_cpuset(topology, pu->cpuset, 0); kind >= 0) {
+    hwloc_cpukinds_get_info(topology, kind, nullptr, &efficiency, nullptr, nullptr, 0);
+  }
+#endif
+  return std::max(0, efficiency);
+}
+
+}  // namespace
 
 CpuSet Machine::cpus() const {
   CpuSet all;
@@ -30,10 +49,11 @@ Machine describe(hwloc_topology* topology) {
   for (hwloc_obj_t pu = nullptr; (pu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, pu));) {
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, pu);
     if (core == nullptr || core != last_core) {
-      hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_PACKAGE, pu);
       machine.cores.push_back({.cpus = {},
                                .numa = std::max(0, hwloc_bitmap_first(pu->nodeset)),
-                               .package = package ? static_cast<int>(package->logical_index) : 0});
+                               .package = index_of_ancestor(topology, HWLOC_OBJ_PACKAGE, pu),
+                               .l3 = index_of_ancestor(topology, HWLOC_OBJ_L3CACHE, pu),
+                               .speed = speed_of(topology, pu)});
     }
     machine.cores.back().cpus.insert(static_cast<int>(pu->os_index));
     last_core = core;

@@ -14,6 +14,8 @@ struct Core {
   CpuSet cpus;      // Its hardware threads that the job may use; never empty.
   int numa = 0;     // OS index of the nearest NUMA node.
   int package = 0;  // Socket.
+  int l3 = 0;       // Cores with the same number share a level-3 cache, or have none.
+  int speed = 0;    // Of its kind of core: higher is faster, and only the order means anything.
 };
 
 struct Machine {

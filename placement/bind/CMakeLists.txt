@@ -1,6 +1,7 @@
 add_library(overlap_bind_core STATIC
-            discover.cpp exports.cpp gpu_discovery.cpp job_cpus.cpp launch.cpp layout.cpp
-            options.cpp plan.cpp print.cpp visible_gpus.cpp)
-target_link_libraries(overlap_bind_core PUBLIC overlap_placement fmt::fmt PkgConfig::numa)
+            core_choice.cpp discover.cpp exports.cpp gpu_discovery.cpp job_cpus.cpp launch.cpp
+            layout.cpp options.cpp plan.cpp print.cpp visible_gpus.cpp)
+target_link_libraries(overlap_bind_core PUBLIC overlap_placement fmt::fmt PkgConfig::numa
+                      PRIVATE nlohmann_json::nlohmann_json)
 
 overlap_program(overlap_bind SOURCES main.cpp LIBRARIES overlap_bind_core)

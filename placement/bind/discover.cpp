@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "placement/bind/gpu_discovery.hpp"
+#include "placement/bind/text.hpp"
 #include "placement/topology.hpp"
 
 namespace overlap::placement {
@@ -26,20 +27,54 @@ class WithoutPlugins {
   bool ours_;
 };
 
+// hwloc gives no reason for a failure, so the commonest one is looked for here.
+[[noreturn]] void refuse_source(const std::string& source) {
+  constexpr int kFormatOfOurHwloc = HWLOC_API_VERSION >> 16;
+  constexpr std::string_view kMark = "<topology version=";
+  const std::string text = file_text(source);
+  const std::size_t mark = text.find(kMark);
+  const std::string version = mark == text.npos ? "" : text.substr(mark + kMark.size(), 16);
+  int format = 0;
+  if (!version.empty()) std::from_chars(&version[1], version.data() + version.size(), format);
+  if (format <= kFormatOfOurHwloc) {
+    throw std::invalid_argument{"--topology: hwloc cannot load '" + source + "'"};
+  }
+  throw std::invalid_argument{fmt::format(
+      "--topology: '{0}' is in hwloc's XML format {1}, which is newer than our hwloc {2} reads. "
+      "Convert it with the lstopo that wrote it: lstopo -i {3} --export-xml-flags v{4} "
+      "converted.xml",
+      source, format, HWLOC_VERSION, shell_quoted(source), kFormatOfOurHwloc)};
+}
+
+// The product of the levels' counts, as in "pack:2 [numa] core:8 2(indexes=...)". hwloc would build
+// any number of objects, for hours.
+double synthetic_cpus(const std::string& description) {
+  double cpus = 1;
+  std::istringstream levels{description};
+  for (std::string level; levels >> level;) {
+    level = level.substr(0, level.find_first_of("(["));
+    if (level.find('=') != level.npos) continue;
+    cpus *= std::max(1.0, std::strtod(level.c_str() + (level.find(':') + 1), nullptr));
+  }
+  return cpus;
+}
+
 void choose_source(hwloc_topology_t topology, const std::string& source) {
   std::error_code ignored;
   if (source.empty()) {
-    // Caches go unused, and are most of the files that a large node would have to read.
+    // The other caches go unused, and are most of the files that a large node would have to read.
     hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
 #if HWLOC_API_VERSION >= 0x00020100
     // This back end visits every CPU in turn, only to add details to what Linux says.
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
 #endif
   } else if (std::filesystem::is_regular_file(source, ignored)) {
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (hwloc_topology_set_xml(topology, source.c_str()) != 0) {
-      throw std::invalid_argument{"--topology: cannot read '" + source + "' as hwloc XML"};
-    }
+    if (hwloc_topology_set_xml(topology, source.c_str()) != 0) refuse_source(source);
+  } else if (synthetic_cpus(source) > kMaxCpus) {
+    throw std::invalid_argument{
+        fmt::format("--topology: '{}' has more CPUs than the limit of {}", source, kMaxCpus)};
   } else if (hwloc_topology_set_synthetic(topology, source.c_str()) != 0) {
     throw std::invalid_argument{"--topology: '" + source +
                                 "' is neither a file nor a synthetic topology such as "
@@ -95,7 +130,7 @@ Node discover_node(const std::string& source, Vendor vendor) {
     topology.load();
   } catch (const std::runtime_error&) {
     if (source.empty()) throw;
-    throw std::invalid_argument{"--topology: hwloc cannot load '" + source + "'"};
+    refuse_source(source);
   }
   return {
       .machine = describe(topology.get()).restricted_to(allowed_cpus(topology.get())),

@@ -49,6 +49,8 @@ Exports rank_exports(const RankPlan& plan, int local_rank, const Gpus& visible,
                      bool keep_gpus_visible, const support::Environment& inherited) {
   Exports exports{{"LOCAL_RANK", std::to_string(local_rank)}, {"PROGRESS_CPUS", std::nullopt}};
   if (plan.progress_cpu) exports["PROGRESS_CPUS"] = std::to_string(*plan.progress_cpu);
+  // Or MVAPICH 2 and 3 would bind the rank again in MPI_Init, and grant it no threads.
+  exports["MV2_ENABLE_AFFINITY"] = exports["MVP_ENABLE_AFFINITY"] = "0";
   export_threads(plan, inherited, exports);
   if (plan.gpu) export_gpu(*plan.gpu, visible, keep_gpus_visible, inherited, exports);
   return exports;

@@ -72,7 +72,7 @@ CpuSet job_cpus(const std::optional<support::LocalRank>& local,
     const std::string list =
         field_of(process_file(launcher_process(*local), "status"), "Cpus_allowed_list:");
     // A launcher that /proc hides is a system daemon, which leaves the cgroup as the only limit.
-    cpus = parse_cpu_list(list.empty() ? "0-8191" : list);
+    cpus = parse_cpu_list(list.empty() ? "0-" + std::to_string(kMaxCpus - 1) : list);
   }
   return cpus.empty() ? thread_affinity() : cpus;
 }

@@ -16,8 +16,6 @@
 namespace overlap::placement {
 namespace {
 
-// The most NUMA nodes that Linux can be configured for.
-constexpr int kMaxNumaNodes = 1024;
 constexpr int kWordBits = sizeof(unsigned long) * CHAR_BIT;
 using NodeMask = std::array<unsigned long, kMaxNumaNodes / kWordBits>;
 

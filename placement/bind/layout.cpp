@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "placement/bind/core_choice.hpp"
+
 namespace overlap::placement {
 namespace {
 
@@ -37,6 +39,64 @@ std::optional<int> take_sibling(std::vector<CpuSet>& places) {
   return sibling;
 }
 
+std::optional<std::vector<RankCores>> follow_strides(const std::vector<Core>& row, int ranks,
+                                                     const Request& request) {
+  if (ranks > 0 && row.empty()) return std::nullopt;
+  std::vector<RankCores> cores(ranks);
+  std::vector<bool> taken(row.size());
+  for (int rank = 0; rank < ranks; ++rank) {
+    for (int thread = 0; thread < request.threads; ++thread) {
+      const std::size_t wanted = thread_core(rank, thread, request);
+      const std::size_t core = wanted % row.size();
+      if ((core != wanted || taken[core]) && !request.oversubscribe) return std::nullopt;
+      taken[core] = true;
+      cores[rank].threads.push_back(core);
+    }
+  }
+  // The strides fix the threads' cores, so the other cores come from what those leave.
+  for (int rank = 0; rank < ranks && request.progress == ProgressSeat::kCore; ++rank) {
+    const std::size_t next = cores[rank].threads.back() + 1;
+    const std::optional<std::size_t> core = take_free_core(taken, next);
+    if (!core && !request.oversubscribe) return std::nullopt;
+    cores[rank].progress = core.value_or(next % row.size());
+  }
+  const bool os_has_room =
+      std::count(taken.begin(), taken.end(), false) >= std::int64_t{ranks} * request.cpu_for_os;
+  if (!os_has_room && !request.oversubscribe) return std::nullopt;
+  return cores;
+}
+
+// Empty if a rank lacks the SMT sibling that was asked for.
+std::optional<std::vector<RankCpus>> to_cpus(const std::vector<Core>& row,
+                                             const std::vector<RankCores>& ranks,
+                                             const Request& request) {
+  std::vector<RankCpus> layout;
+  for (const RankCores& cores : ranks) {
+    RankCpus& rank = layout.emplace_back();
+    for (const std::size_t core : cores.threads) {
+      rank.places.push_back(row[core].cpus);
+      rank.memory.insert(row[core].numa);
+    }
+    if (cores.progress) rank.progress_cpu = *row[*cores.progress].cpus.begin();
+    if (request.progress == ProgressSeat::kSmt) {
+      rank.progress_cpu = take_sibling(rank.places);
+      if (!rank.progress_cpu) return std::nullopt;
+    }
+  }
+  return layout;
+}
+
+// The ranks whose threads span several L3s, and those whose progress core is in another.
+std::pair<int, int> cache_crossings(const std::vector<Core>& row,
+                                    const std::vector<RankCores>& ranks) {
+  std::pair crossings{0, 0};
+  for (const RankCores& rank : ranks) {
+    crossings.first += drawback_of(row, rank).spans_caches ? 1 : 0;
+    if (rank.progress && row[*rank.progress].l3 != row[rank.threads.back()].l3) ++crossings.second;
+  }
+  return crossings;
+}
+
 }  // namespace
 
 CpuSet RankCpus::cpus() const {
@@ -47,35 +107,21 @@ CpuSet RankCpus::cpus() const {
 
 std::optional<std::vector<RankCpus>> lay_out(const std::vector<Core>& row, int ranks,
                                              const Request& request) {
-  if (ranks > 0 && row.empty()) return std::nullopt;
-  std::vector<RankCpus> layout(ranks);
-  std::vector<bool> taken(row.size());
-  for (int rank = 0; rank < ranks; ++rank) {
-    for (int thread = 0; thread < request.threads; ++thread) {
-      const std::size_t wanted = thread_core(rank, thread, request);
-      const std::size_t core = wanted % row.size();
-      if ((core != wanted || taken[core]) && !request.oversubscribe) return std::nullopt;
-      taken[core] = true;
-      layout[rank].places.push_back(row[core].cpus);
-      layout[rank].memory.insert(row[core].numa);
-    }
-  }
-  // The strides fix the threads' cores, so the other cores come from what those leave.
-  for (int rank = 0; rank < ranks; ++rank) {
-    const std::size_t next = thread_core(rank, request.threads - 1, request) + 1;
-    if (request.progress == ProgressSeat::kCore) {
-      const std::optional<std::size_t> core = take_free_core(taken, next);
-      if (!core && !request.oversubscribe) return std::nullopt;
-      layout[rank].progress_cpu = *row[core.value_or(next % row.size())].cpus.begin();
-    } else if (request.progress == ProgressSeat::kSmt) {
-      layout[rank].progress_cpu = take_sibling(layout[rank].places);
-      if (!layout[rank].progress_cpu) return std::nullopt;
-    }
-  }
-  const bool os_has_room =
-      std::count(taken.begin(), taken.end(), false) >= std::int64_t{ranks} * request.cpu_for_os;
-  if (!os_has_room && !request.oversubscribe) return std::nullopt;
-  return layout;
+  const std::optional<std::vector<RankCores>> strided = follow_strides(row, ranks, request);
+  if (!strided) return std::nullopt;
+  if (request.fixes_cores()) return to_cpus(row, *strided, request);
+  const bool one_kind =
+      std::ranges::all_of(row, [&](const Core& core) { return core.speed == row[0].speed; });
+  const auto crossings = cache_crossings(row, *strided);
+  auto packed = to_cpus(row, *strided, request);
+  if (one_kind && (!packed || crossings == std::pair{0, 0})) return packed;
+
+  std::vector<RankCores> chosen = choose_cores(row, ranks, request);
+  if (one_kind && cache_crossings(row, chosen) >= crossings) return packed;
+  // Neighbouring ranks talk most, so they get neighbouring cores.
+  std::ranges::sort(chosen, {}, &RankCores::threads);
+  auto better = to_cpus(row, chosen, request);
+  return one_kind && !better ? packed : better;
 }
 
 int row_capacity(const std::vector<Core>& row, const Request& request) {

@@ -18,7 +18,8 @@ struct RankCpus {
   [[nodiscard]] CpuSet cpus() const;
 };
 
-// Empty if that many ranks do not fit. With request.oversubscribe they wrap around the row.
+// Ranks are packed in order, unless choosing their cores does better and the request leaves that
+// open. Empty if that many ranks do not fit. With request.oversubscribe they wrap around the row.
 // request.progress is not kAuto.
 std::optional<std::vector<RankCpus>> lay_out(const std::vector<Core>& row, int ranks,
                                              const Request& request);

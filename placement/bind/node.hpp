@@ -10,6 +10,9 @@
 
 namespace overlap::placement {
 
+// The most NUMA nodes that Linux can be configured for.
+constexpr int kMaxNumaNodes = 1024;
+
 enum class Vendor { kUnknown, kAmd, kNvidia };
 
 struct Gpu {

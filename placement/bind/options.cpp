@@ -63,8 +63,10 @@ void set_gpu_numa(BindOptions& options, Text text) {
   for (const std::string& item : split_at(',', text)) {
     options.gpu_numa.push_back(whole_number(item).value_or(-1));
   }
-  if (text.empty() || std::ranges::min(options.gpu_numa) < 0) {
-    throw std::invalid_argument{"a NUMA node for each GPU, such as 2,3,0,1"};
+  if (text.empty() || std::ranges::min(options.gpu_numa) < 0 ||
+      std::ranges::max(options.gpu_numa) >= kMaxNumaNodes) {
+    throw std::invalid_argument{
+        fmt::format("a NUMA node from 0 to {} for each GPU, such as 2,3,0,1", kMaxNumaNodes - 1)};
   }
 }
 
@@ -72,7 +74,8 @@ void set_cpus(BindOptions& options, Text text) {
   try {
     options.cpus = parse_cpu_list(text);
   } catch (const std::invalid_argument&) {
-    throw std::invalid_argument{"a CPU list such as 0-7,16-23"};
+    throw std::invalid_argument{
+        fmt::format("a list of CPUs from 0 to {}, such as 0-7,16-23", kMaxCpus - 1)};
   }
 }
 

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "placement/bind/core_choice.hpp"
+
 namespace overlap::placement {
 namespace {
 
@@ -17,6 +19,7 @@ enum class Span { kNumaNode, kPackage, kMachine };
 struct Row {
   std::vector<Core> cores;
   int capacity = 0;
+  std::vector<Drawback> drawbacks;  // For each further rank, up to the capacity.
 };
 using Rows = std::map<int, Row>;  // By NUMA node or package, as the span has it.
 
@@ -34,7 +37,14 @@ Attempt make_attempt(const Machine& machine, const Request& request, Span span) 
     Row& row = attempt.rows[key];
     if (seen[core.numa]++ >= request.cpu_shift) row.cores.push_back(core);
   }
-  for (auto& [key, row] : attempt.rows) row.capacity = row_capacity(row.cores, request);
+  for (auto& [key, row] : attempt.rows) {
+    row.capacity = row_capacity(row.cores, request);
+    row.drawbacks.resize(row.capacity);
+    if (request.fixes_cores() || attempt.rows.size() == 1) continue;
+    std::ranges::transform(
+        choose_cores(row.cores, row.capacity, request), row.drawbacks.begin(),
+        [&cores = row.cores](const RankCores& rank) { return drawback_of(cores, rank); });
+  }
   return attempt;
 }
 
@@ -71,17 +81,18 @@ int numa_distance(const Node& node, std::optional<int> from, int to) {
   return distances.contains(to) ? distances.at(to) : std::numeric_limits<int>::max();
 }
 
-// The row with room that is nearest to a NUMA node, and among those the least crowded.
+// The row with room that is nearest to a NUMA node, then has the best cores left, then is least
+// crowded.
 std::optional<int> best_row(const Node& node, const Rows& rows, std::map<int, int>& load,
                             std::optional<int> near) {
-  std::optional<std::tuple<int, double, int>> best;
+  std::optional<std::tuple<int, Drawback, double, int>> best;
   for (const auto& [key, row] : rows) {
     if (load[key] >= row.capacity) continue;
-    const std::tuple score{numa_distance(node, near, key),
+    const std::tuple score{numa_distance(node, near, key), row.drawbacks[load[key]],
                            load[key] / static_cast<double>(row.cores.size()), key};
     if (!best || score < *best) best = score;
   }
-  return best ? std::optional{std::get<2>(*best)} : std::nullopt;
+  return best ? std::optional{std::get<3>(*best)} : std::nullopt;
 }
 
 // Each rank's row, or nothing if some rank finds no room.

@@ -1,11 +1,11 @@
 #include "placement/bind/print.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "placement/bind/launch.hpp"
 #include "placement/bind/visible_gpus.hpp"
@@ -15,7 +15,12 @@ namespace {
 
 std::string list_or_dash(const CpuSet& set) { return set.empty() ? "-" : format_cpu_list(set); }
 
-std::string json_list(const CpuSet& set) { return fmt::format("[{}]", fmt::join(set, ", ")); }
+using Json = nlohmann::ordered_json;
+
+// A host's name or a variable may hold any bytes.
+std::string one_line(const Json& object) {
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
 
 CpuSet progress_cpus_of(const RankPlan& rank) {
   return rank.progress_cpu ? CpuSet{*rank.progress_cpu} : CpuSet{};
@@ -46,15 +51,15 @@ std::string plan_as_table(const std::vector<RankPlan>& plan) {
 }
 
 std::string plan_as_json(const std::vector<RankPlan>& plan) {
-  std::vector<std::string> objects;
-  objects.reserve(plan.size());
+  Json ranks = Json::array();
   for (const RankPlan& rank : plan) {
-    objects.push_back(
-        fmt::format(R"(  {{"rank": {}, "cpus": {}, "progress_cpus": {}, "numa": {}, "gpu": {}}})",
-                    objects.size(), json_list(rank.cpus()), json_list(progress_cpus_of(rank)),
-                    rank.numa(), rank.gpu ? std::to_string(rank.gpu->index) : "null"));
+    ranks.push_back({{"rank", ranks.size()},
+                     {"cpus", rank.cpus()},
+                     {"progress_cpus", progress_cpus_of(rank)},
+                     {"numa", rank.numa()},
+                     {"gpu", rank.gpu ? Json(rank.gpu->index) : Json()}});
   }
-  return fmt::format("[\n{}\n]\n", fmt::join(objects, ",\n"));
+  return one_line(ranks);
 }
 
 std::string read_back_report(const support::LocalRank& local, Vendor vendor, bool json) {
@@ -64,12 +69,13 @@ std::string read_back_report(const support::LocalRank& local, Vendor vendor, boo
       vendor == Vendor::kUnknown ? nullptr : std::getenv(visibility_variable(vendor));
   const int rank = local.world_rank.value_or(local.rank);
   if (json) {
-    return fmt::format(R"({{"host": "{}", "rank": {}, "local_rank": {}, "cpus": {}, )"
-                       R"("progress_cpus": {}, "memory": {}, "visible_gpus": {}}})"
-                       "\n",
-                       host_name(), rank, local.rank, json_list(thread_affinity()),
-                       json_list(progress_cpus), json_list(bound_memory()),
-                       gpus ? fmt::format("\"{}\"", gpus) : "null");
+    return one_line({{"host", host_name()},
+                     {"rank", rank},
+                     {"local_rank", local.rank},
+                     {"cpus", thread_affinity()},
+                     {"progress_cpus", progress_cpus},
+                     {"memory", bound_memory()},
+                     {"visible_gpus", gpus ? Json(gpus) : Json()}});
   }
   return fmt::format("{} rank {} local {}: cpus {} progress {} memory {} gpus {}\n", host_name(),
                      rank, local.rank, format_cpu_list(thread_affinity()),

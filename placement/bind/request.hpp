@@ -20,6 +20,9 @@ struct Request {
   int cpu_for_os = 0;
   ProgressSeat progress = ProgressSeat::kAuto;
   bool oversubscribe = false;
+
+  // Whether a core follows from a rank's number alone, whatever its speed and cache.
+  [[nodiscard]] bool fixes_cores() const { return rank_stride || omp_stride != 1 || oversubscribe; }
 };
 
 }  // namespace overlap::placement

@@ -39,6 +39,13 @@ inline std::vector<std::string> split_at(char separator, std::string_view text) 
   return pieces;
 }
 
+// As one word of a command that a message suggests.
+inline std::string shell_quoted(std::string_view text) {
+  std::string quoted = "'";
+  for (const char each : text) quoted += each == '\'' ? std::string{"'\\''"} : std::string{each};
+  return quoted + "'";
+}
+
 // Empty if it cannot be read.
 inline std::string file_text(const std::filesystem::path& path) {
   std::ostringstream text;

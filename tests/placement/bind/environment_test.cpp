@@ -10,7 +10,7 @@ namespace {
 
 using Variables = std::map<std::string, std::string>;
 
-Environment holding(const Variables& variables) {
+support::Environment holding(const Variables& variables) {
   return [=](const char* name) {
     return variables.contains(name) ? variables.at(name).c_str() : nullptr;
   };
@@ -72,6 +72,8 @@ TEST(Exports, OnlyOneLayerNarrows) {
                      {"OMP_PROC_BIND", "close"},
                      {"GOMP_CPU_AFFINITY", "2 3"},
                      {"PROGRESS_CPUS", "67"},
+                     {"MV2_ENABLE_AFFINITY", "0"},
+                     {"MVP_ENABLE_AFFINITY", "0"},
                      {"ROCR_VISIBLE_DEVICES", "2"},
                      {"HIP_VISIBLE_DEVICES", std::nullopt},
                      {"CUDA_VISIBLE_DEVICES", std::nullopt},

@@ -127,6 +127,41 @@ TEST(Plan, SharesCoresOnlyWhenAskedAndNeeded) {
   EXPECT_EQ(map_of(node, request), (Lines{"2+3 n1 g0"}));
 }
 
+TEST(Plan, ARankStaysInsideOneL3WhereItFits) {
+  const Lines epyc = map_of(node_with("pack:1 numa:4 l3:2 core:8 pu:2"), asking(8, 6));
+  EXPECT_EQ((Lines{epyc[0], epyc[1], epyc[7]}),
+            (Lines{"0-11+12 n0", "16-27+28 n0", "112-123+124 n3"}));
+  const Node node = node_with("l3:2 core:8 pu:1");
+  EXPECT_EQ(map_of(node, asking(2, 4)), (Lines{"0-3+4 n0", "8-11+12 n0"}));
+  EXPECT_EQ(map_of(node, asking(3, 5)), (Lines{"0-4 n0", "5-9 n0", "10-14 n0"}));
+  EXPECT_EQ(map_of(node, asking(1, 12)), (Lines{"0-11+12 n0"}));
+  EXPECT_EQ(map_of(node, asking(2, 3)), (Lines{"0-2+3 n0", "4-6+7 n0"}));
+  Request strided = asking(2, 6, ProgressSeat::kNone);
+  strided.rank_stride = 6;
+  EXPECT_EQ(map_of(node, strided), (Lines{"0-5 n0", "6-11 n0"}));
+}
+
+TEST(Plan, PrefersANumaNodeWhoseL3HoldsTheRank) {
+  EXPECT_EQ(map_of(node_with("numa:2 l3:2 core:4 pu:1", {}, "1-6,8-12"), asking(1, 4)),
+            (Lines{"8-11+12 n1"}));
+}
+
+Node with_fast_cores(Node node, const std::string& cpus) {
+  for (Core& core : node.machine.cores)
+    core.speed = intersects(core.cpus, parse_cpu_list(cpus)) ? 1 : 0;
+  return node;
+}
+
+TEST(Plan, RanksTakeFastCoresAndProgressASlowOne) {
+  const Node node = with_fast_cores(node_with("l3:2 core:6 pu:1"), "3-5,9-11");
+  EXPECT_EQ(map_of(node, asking(2, 2)), (Lines{"3-4+2 n0", "9-10+8 n0"}));
+  // Speed counts for more than the cache, until a rank has to use a slow core anyway.
+  EXPECT_EQ(map_of(node, asking(1, 5)), (Lines{"3-5,9-10+8 n0"}));
+  EXPECT_EQ(map_of(node, asking(3, 3)), (Lines{"0-2+7 n0", "3-5+6 n0", "9-11+8 n0"}));
+  EXPECT_EQ(map_of(with_fast_cores(node_with("numa:2 core:4 pu:1"), "4-7"), asking(2)),
+            (Lines{"4+5 n1", "6+7 n1"}));
+}
+
 void expect_sound(const Node& node, const Request& request, const std::vector<RankPlan>& plan) {
   ASSERT_EQ(std::ssize(plan), request.ranks);
   std::map<int, const Core*> core_of;
@@ -157,6 +192,8 @@ void expect_sound(const Node& node, const Request& request, const std::vector<Ra
 TEST(Plan, EveryPlanIsDisjointAllowedAndNonEmpty) {
   const std::vector<Node> shapes{node_with("pack:2 numa:2 core:6 pu:2"),
                                  node_with("pack:1 numa:4 core:8 pu:1"),
+                                 node_with("numa:2 l3:3 core:4 pu:2"),
+                                 with_fast_cores(node_with("numa:2 l3:2 core:6 pu:2"), "4-9,20-39"),
                                  node_with("pack:2 numa:1 core:5 pu:4")};
   std::mt19937 random{5};
   const auto below = [&](std::size_t limit) { return static_cast<int>(random() % limit); };

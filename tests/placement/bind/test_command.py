@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -44,6 +45,35 @@ def test_a_gpu_on_a_node_with_no_cpus_takes_the_nearest(bind):
     assert [r["numa"] for r in plan(bind, *topology, "--gpu-numa", "2,0")] == [1, 0]
 
 
+def hybrid_xml(folder, version):
+    """Cores 0 and 1 are slow, and 2 and 3 fast."""
+    def part(kind, index, cpus, inside=""):
+        return (f'<object type="{kind}" os_index="{index}" cpuset="{cpus:#x}" '
+                f'complete_cpuset="{cpus:#x}" nodeset="0x1" complete_nodeset="0x1">'
+                f'{inside}</object>')
+    cores = "".join(part("Core", cpu, 1 << cpu, part("PU", cpu, 1 << cpu)) for cpu in range(4))
+    path = folder / "Ann's node.xml"
+    path.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n<topology version="{version}">\n'
+                    + part("Machine", 0, 15, part("NUMANode", 0, 15) + cores)
+                    + '<cpukind cpuset="0x3" forced_efficiency="0"/>'
+                    '<cpukind cpuset="0xc" forced_efficiency="1"/></topology>\n')
+    return path
+
+
+def test_kinds_of_core_come_from_the_topology(bind, tmp_path):
+    ranks = plan(bind, "--ranks", 2, "--topology", hybrid_xml(tmp_path, "2.0"))
+    assert [(r["cpus"], r["progress_cpus"]) for r in ranks] == [([2], [1]), ([3], [0])]
+
+
+@pytest.mark.parametrize("libxml", [0, 1])
+def test_a_newer_xml_format_is_refused_with_the_command_that_converts_it(bind, tmp_path, libxml):
+    path = hybrid_xml(tmp_path, "9.0")
+    error = bind("--plan", "--topology", path, env={"HWLOC_LIBXML": libxml}, status=2).stderr
+    assert "XML format 9, which is newer" in error
+    assert shlex.split(error.rpartition(": ")[2])[:4] == [
+        "lstopo", "-i", str(path), "--export-xml-flags"]
+
+
 @pytest.mark.parametrize("variable, flag", [
     ("NUM_GPUS", "--num-gpus"), ("GPU_START", "--gpu-start"), ("GPU_STRIDE", "--gpu-stride"),
     ("RANK_STRIDE", "--rank-stride"), ("OMP_STRIDE", "--omp-stride"), ("CPU_SHIFT", "--cpu-shift"),
@@ -79,7 +109,7 @@ def test_the_program_gets_what_the_report_says(bind):
     report = json.loads(done.stderr)
     assert (report["cpus"], report["visible_gpus"]) == (cpus, "1")
     assert env["OMP_PLACES"] == "{" + ",".join(map(str, cpus)) + "}"
-    assert env["ROCR_VISIBLE_DEVICES"] == "1"
+    assert (env["ROCR_VISIBLE_DEVICES"], env["MVP_ENABLE_AFFINITY"]) == ("1", "0")
     assert not {"HIP_VISIBLE_DEVICES", "PROGRESS_CPUS", "HWLOC_PLUGINS_PATH"} & set(env)
 
 
@@ -106,6 +136,11 @@ def test_each_rank_names_its_own_profile(bind, tmp_path, profiler, tool, output)
     (["--gpu-numa", "0,,1", "true"], 2, "--gpu-numa is '0,,1'"),
     (["--gpu-numa", "999", "true"], 2, "NUMA node 999"),
     (["--cpus", "8000", "true"], 2, "this job may use only"),
+    (["--ranks", 2 ** 32 + 1, "true"], 2, "from 1 to 8192"),
+    (["--threads", "2," + "9" * 30, "true"], 2, "from 1 to 8192"),
+    (["--cpus", "0-8192", "true"], 2, "from 0 to 8191"),
+    (["--gpu-numa", 2 ** 32, "true"], 2, "from 0 to 1023"),
+    (["--plan", "--topology", "pack:4096 [numa] core:4096 2"], 2, "the limit of 8192"),
     (["--ranks", 2, "true"], 2, "no known launcher"),
     (["--topology", "core:2 pu:1", "true"], 2, "needs --plan"),
     (["--plan", "--topology", "missing.xml"], 2, "neither a file nor"),
