@@ -1,6 +1,6 @@
-// Rank 0 reads a megabyte from the last rank's window, then sends it one. Every rank
-// prints its host and how many ranks the MPI thinks it shares memory with. The one argument is an
-// empty folder.
+// Rank 0 reads a megabyte from each kind of window of the last rank, then sends it one. Every rank
+// prints its host, how many ranks the MPI thinks it shares memory with, and the bytes that the
+// kernel counted on the link during each transfer. The one argument is an empty folder.
 #include <mpi.h>
 #include <unistd.h>
 
@@ -14,6 +14,27 @@
 
 #include "tests/progress/eventually.hpp"
 
+namespace {
+
+// Through this host's eth0, or through the loopback where that is the link.
+long link_bytes() {
+  std::ifstream table{"/proc/self/net/dev"};
+  long bytes = 0;
+  for (std::string line; std::getline(table, line);) {
+    std::array<char, 16> name{};
+    long received = 0, sent = 0;
+    if (std::sscanf(line.c_str(), " %15[^:]: %ld %*d %*d %*d %*d %*d %*d %*d %ld", name.data(),
+                    &received, &sent) != 3) {
+      continue;
+    }
+    if (name.data() == std::string{"eth0"}) return received + sent;
+    if (name.data() == std::string{"lo"}) bytes = sent;
+  }
+  return bytes;
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   constexpr int kBytes = 1 << 20;
   MPI_Init(&argc, &argv);
@@ -26,19 +47,37 @@ int main(int argc, char** argv) {
   MPI_Comm_free(&node);
 
   std::vector<char> exposed(kBytes, static_cast<char>(rank)), copy(kBytes);
-  MPI_Win window = MPI_WIN_NULL;
-  MPI_Win_create(exposed.data(), kBytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
   const int last = ranks - 1;
-  const double start = MPI_Wtime();
-  if (rank == 0) {
-    MPI_Win_lock(MPI_LOCK_SHARED, last, 0, window);
-    MPI_Get(copy.data(), kBytes, MPI_CHAR, last, 0, kBytes, MPI_CHAR, window);
-    MPI_Win_unlock(last, window);
+  double get_s = 1e9;
+  long get_bytes = 1L << 40;
+  bool right = true;
+  // An MPI that allocates a window itself is the likelier to share its memory.
+  for (const bool allocated : {false, true}) {
+    MPI_Win window = MPI_WIN_NULL;
+    if (allocated) {
+      char* base = nullptr;
+      MPI_Win_allocate(kBytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&base),
+                       &window);
+      std::ranges::copy(exposed, base);
+      MPI_Barrier(MPI_COMM_WORLD);
+    } else {
+      MPI_Win_create(exposed.data(), kBytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    }
+    std::ranges::fill(copy, 0);
+    const long before_bytes = link_bytes();
+    const double start = MPI_Wtime();
+    if (rank == 0) {
+      MPI_Win_lock(MPI_LOCK_SHARED, last, 0, window);
+      MPI_Get(copy.data(), kBytes, MPI_CHAR, last, 0, kBytes, MPI_CHAR, window);
+      MPI_Win_unlock(last, window);
+      right = right && std::count(copy.begin(), copy.end(), last) == kBytes;
+    }
+    get_s = std::min(get_s, MPI_Wtime() - start);
+    get_bytes = std::min(get_bytes, link_bytes() - before_bytes);
+    MPI_Win_free(&window);
   }
-  const double get_s = MPI_Wtime() - start;
-  const bool right = rank != 0 || std::count(copy.begin(), copy.end(), last) == kBytes;
-  MPI_Win_free(&window);
 
+  const long before_send_bytes = link_bytes();
   const double before_send = MPI_Wtime();
   if (rank == 0) MPI_Ssend(copy.data(), kBytes, MPI_CHAR, last, 0, MPI_COMM_WORLD);
   if (rank == last)
@@ -46,9 +85,11 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  std::printf(R"({"rank": %d, "host": "%s", "neighbours": %d, "get_s": %f, "send_s": %f})"
+  std::printf(R"({"rank": %d, "host": "%s", "neighbours": %d, "get_s": %f, "send_s": %f, )"
+              R"("get_bytes": %ld, "send_bytes": %ld})"
               "\n",
-              rank, host.data(), neighbours, get_s, MPI_Wtime() - before_send);
+              rank, host.data(), neighbours, get_s, MPI_Wtime() - before_send, get_bytes,
+              link_bytes() - before_send_bytes);
   // MPICH 4.0 over TCP hangs if one rank finalizes while another still polls in the barrier.
   const std::filesystem::path folder = argv[1];
   std::ofstream{folder / std::to_string(rank)}.close();

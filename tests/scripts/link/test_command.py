@@ -44,6 +44,13 @@ def test_the_real_machine_is_untouched(link, layout):
     assert inside != os.readlink("/proc/self/ns/net") and machine() == before
 
 
+@pytest.mark.parametrize("layout, expected", [([], "ofi tcp fork"),
+                                              (["--nodes=2"], "shm:ofi tcp rsh")])
+def test_a_sites_settings_for_intel_mpi_are_overridden(link, layout, expected):
+    site = {"I_MPI_FABRICS": "shm", "I_MPI_OFI_PROVIDER": "mlx", "I_MPI_HYDRA_BOOTSTRAP": "slurm"}
+    assert run([link, *layout, "printenv", *site], site).stdout.split() == expected.split()
+
+
 def test_hosts_have_the_same_boot_id_exactly_when_they_share_cpus(link):
     show = "echo $(hostname) $(cat /sys/devices/system/cpu/online /proc/sys/kernel/random/boot_id)"
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
@@ -59,6 +66,10 @@ def test_hosts_have_the_same_boot_id_exactly_when_they_share_cpus(link):
     (["--rate"], "--rate needs a value"),
     (["--rate", "2", "true"], "--rate is '2'"),
     (["--rate", "0gbit", "true"], "--rate is '0gbit'"),
+    (["--rate", "7bit", "true"], "8bit to 1000gbit"),
+    (["--rate", "1000.5gbit", "true"], "8bit to 1000gbit"),
+    (["--rate", f"{2 ** 64 + 1000}bit", "true"], "8bit to 1000gbit"),
+    (["--nodes", f"{2 ** 64 + 2}", "true"], "from 1 to 254"),
     (["--nodes", "0", "true"], "--nodes is '0'"),
     (["--nodes", "255", "true"], "--nodes is '255'"),
     (["--speed", "1", "true"], "unknown option '--speed'"),

@@ -23,6 +23,7 @@ def probe(prefix, build, ranks, options, as_user=()):
                    cwd=prefix)
     found = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["rank"])
     assert found[0]["get_s"] > SHAPED_S and found[0]["send_s"] > SHAPED_S
+    assert found[0]["get_bytes"] > 1 << 20 and found[0]["send_bytes"] > 1 << 20
     return [(line["host"], line["neighbours"]) for line in found]
 
 
