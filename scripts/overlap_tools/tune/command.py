@@ -8,10 +8,12 @@ import argparse
 import shutil
 from pathlib import Path
 
+from tabulate import tabulate
+
 from ..errors import Failure, UsageError, notice
 from .amd import amd_knobs
 from .cpu import CPU_FOLDER, cpu_knobs
-from .knob import Knob, Missing
+from .knob import Knob, Missing, Unavailable, Unsettled
 from .nvidia import nvidia_knobs
 from .state import State, locked_state
 
@@ -35,9 +37,7 @@ class _Table:
     def print(self) -> None:
         rows = [(kind, ",".join(names) if len(names) < 5 else f"{names[0]} and {len(names) - 1} "
                  "more", outcome) for (kind, outcome), names in self._devices.items()]
-        widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
-        for kind, devices, outcome in rows:
-            print(f"{kind:{widths[0]}}  {devices:{widths[1]}}  {outcome}")
+        print(tabulate(rows, tablefmt="plain", disable_numparse=True))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +64,12 @@ def _discover(sysfs: Path) -> list[Knob | Missing]:
     return list(dict.fromkeys(found))
 
 
+def _write(knob: Knob, value: str) -> str:
+    """The remark that ends a setting's line."""
+    doubt = knob.write(value)
+    return f"; not read back: {doubt}" if doubt else ""
+
+
 def _show(knob: Knob, state: State) -> str:
     value = knob.read()
     now = knob.shown or value or "unknown"
@@ -83,22 +89,23 @@ def _apply(knob: Knob, state: State) -> str:
         state.saved[knob.key] = before or knob.assumed
         state.store()
     try:
-        knob.write(knob.wanted)
+        remark = _write(knob, knob.wanted)
     except Failure as error:
-        if first_change and knob.read() == before:  # There is nothing to undo.
-            del state.saved[knob.key]
+        if first_change and not isinstance(error, Unsettled) and knob.read() == before:
+            del state.saved[knob.key]  # There is nothing to undo.
             state.store()
+        if isinstance(error, Unavailable):
+            return f"not available: {error}"
         raise Failure(f"cannot set {knob.wanted}: {error}") from None
-    return f"set to {knob.wanted} (was {state.saved[knob.key]})"
+    return f"set to {knob.wanted} (was {state.saved[knob.key]}){remark}"
 
 
 def _restore(knob: Knob, state: State) -> str:
     original = state.saved[knob.key]
-    if knob.read() != original:
-        knob.write(original)
+    remark = _write(knob, original) if knob.read() != original else ""
     del state.saved[knob.key]
     state.store()
-    return f"restored to {original}"
+    return f"restored to {original}{remark}"
 
 
 def _visit(args: argparse.Namespace, state: State, table: _Table) -> None:
@@ -112,6 +119,9 @@ def _visit(args: argparse.Namespace, state: State, table: _Table) -> None:
         if isinstance(knob, Missing):
             table.add(knob.kind, "-", f"not available: {knob.reason}",
                       failed=knob.is_fault and act is not _show)
+            continue
+        if knob.unavailable and not args.restore:
+            table.add(knob.kind, knob.device, f"not available: {knob.unavailable}")
             continue
         try:
             table.add(knob.kind, knob.device, act(knob, state))

@@ -1,27 +1,56 @@
 """Imitates nvidia-smi or rocm-smi for one GPU, whose settings are in gpu.json beside the tool.
 
-The variable REFUSE names a flag that fails, and KILL_AFTER one after which the caller is killed.
+Variables name flags: REFUSE one that fails, IGNORE those that fail with status 0, and KILL_AFTER
+one after which the caller is killed. The wording follows nvidia-smi's manual and published output,
+and rocm-smi's source. It is no evidence about a real GPU.
 """
 
 import json
 import os
 import sys
-from pathlib import Path
 
 PAIRS = [(1215, 1410), (1215, 1110), (1215, 1080), (405, 1500)]
 STEPS = {"mclk": [400, 1600], "sclk": [500, 900, 1700], "socclk": [2000]}
 
 
+def nvidia_query(gpu, names):
+    is_idle = gpu.get("asleep") or not gpu["gpu"]
+    fields = {"index": 0, "uuid": "GPU-ab", "persistence_mode": gpu["persistence"],
+              "clocks.gr": 210 if is_idle else min(gpu["gpu"], gpu.get("power_cap", 9999)),
+              "clocks.mem": gpu["memory"] or 405, "compute_cap": gpu.get("compute_cap", "8.0"),
+              "clocks.default_applications.graphics": gpu.get("default", 1095),
+              "clocks_throttle_reasons.gpu_idle": "Active" if is_idle else "Not Active"}
+    for name in names:
+        if name not in fields or name in gpu.get("dropped", []):
+            print(f'Field "{name}" is not a valid field to query.')
+            sys.exit(2)
+    print(*(fields[name] for name in names), sep=", ")
+
+
+def nvidia_lock(gpu, clock, rates):
+    if clock == "memory" and gpu.get("compute_cap") == "9.0":
+        print("This option is not supported. Please use --lock-memory-clocks-deferred instead.")
+        return
+    gpu[clock] = int(rates.split(",")[0]) if rates else None
+    if rates:
+        title, name = {"gpu": ("GPU", "gpuClk"), "memory": ("Memory", "memClk")}[clock]
+        print(f'{title} clocks set to "({name}Min {gpu[clock]}, {name}Max {gpu[clock]})" '
+              "for GPU 00000000:01:00.0")
+    print("All done.")
+
+
 def nvidia(gpu, words):
     flag, _, value = next(word for word in words if word.startswith("--")).partition("=")
     if flag == "--query-gpu":
-        print(gpu["persistence"] if value == "persistence_mode" else "0, GPU-ab, 210, 405, 1095")
+        nvidia_query(gpu, value.split(","))
     elif flag == "--query-supported-clocks":
         print(*(f"{memory}, {graphics}" for memory, graphics in PAIRS), sep="\n")
     elif flag == "--persistence-mode":
         gpu["persistence"] = ["Disabled", "Enabled"][int(value)]
+        print("All done.")
     else:
-        gpu[flag.split("-")[3]] = value or None
+        clock, _ = flag.split("-")[3:]  # A deferred lock, which nothing could undo, fails here.
+        nvidia_lock(gpu, clock, value)
 
 
 def amd(gpu, words):
@@ -30,24 +59,35 @@ def amd(gpu, words):
     elif "--showclkfrq" in words:
         for clock, steps in STEPS.items():
             print(f"GPU[0]\t\t: Supported {clock} frequencies on GPU0")
+            if asleep := clock == "sclk" and gpu.get("asleep"):
+                print("GPU[0]\t\t: S: 95Mhz *")
             for step, mhz in enumerate(steps):
-                print(f"GPU[0]\t\t: {step}: {mhz}Mhz" + " *" * (step == gpu.get(clock)))
+                print(f"GPU[0]\t\t: {step}: {mhz}Mhz"
+                      + " *" * (step == gpu.get(clock) and not asleep))
     elif words[-2] != "--setperflevel":
-        gpu[words[-2].removeprefix("--set")] = int(words[-1])
-    elif words[-1] == "auto":
-        gpu.update(level="auto", sclk=0, mclk=0)
+        clock = words[-2].removeprefix("--set")
+        gpu[clock] = int(words[-1])
+        print(f"GPU[0]\t\t: Successfully set {clock} bitmask to: {1 << gpu[clock]:#x}")
     else:
         gpu["level"] = words[-1]
+        if gpu["level"] == "auto":
+            gpu.update(sclk=0, mclk=0)
+        print(f"GPU[0]\t\t: Performance level set to {gpu['level']}")
 
 
 def main():
-    path = Path(sys.argv[0]).with_name("gpu.json")
-    gpu = json.loads(path.read_text())
-    flags = [word.partition("=")[0] for word in sys.argv]
+    folder, tool = os.path.split(sys.argv[0])
+    with open(f"{folder}/gpu.json") as file:
+        gpu = json.load(file)
+    flags = {word.partition("=")[0] for word in sys.argv}
     if os.environ.get("REFUSE") in flags:
         sys.exit("Insufficient Permissions")
-    (nvidia if "nvidia" in Path(sys.argv[0]).name else amd)(gpu, sys.argv[1:])
-    path.write_text(json.dumps(gpu))
+    if flags & set(os.environ.get("IGNORE", "").split()):
+        print("Unable to change the setting", file=sys.stderr)
+        return
+    (nvidia if "nvidia" in tool else amd)(gpu, sys.argv[1:])
+    with open(f"{folder}/gpu.json", "w") as file:
+        json.dump(gpu, file)
     if os.environ.get("KILL_AFTER") in flags:
         os.kill(os.getppid(), 9)
 
