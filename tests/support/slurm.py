@@ -39,8 +39,10 @@ SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 ReturnToService=2
 KillWait=2
+EnforcePartLimits=ALL
 {hardware}
 PartitionName=test Nodes={node} Default=YES State=UP
+PartitionName=short Nodes={node} MaxTime=5 State=UP
 """
 
 # Slurm's name look-ups fail unless an interface other than the loopback has an address.

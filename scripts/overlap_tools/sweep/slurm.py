@@ -6,18 +6,17 @@ process. slurm/jobs.json lets a later sweep find them again.
 
 import math
 import shlex
-import subprocess
 import time
 from pathlib import Path
 
 from ..errors import Failure, notice
 from ..files import read_versioned_json, write_text, write_versioned_json
 from ..formatting import count, duration
+from . import slurm_client
 from .campaign import Run, Slurm
 from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
 from .launch import command, short
 
-_COMMAND_TIMEOUT_S = 120
 # Polling starts fast for short jobs, and slows down to spare the controller.
 _POLL_S = (0.5, 30.0)
 # A busy controller drops a query now and then.
@@ -48,29 +47,30 @@ launch() {{
 """
 
 
-def _call(words: list[str], cwd: Path | None = None) -> str:
-    try:
-        done = subprocess.run(words, cwd=cwd, capture_output=True, text=True, errors="replace",
-                              stdin=subprocess.DEVNULL, timeout=_COMMAND_TIMEOUT_S)
-    except FileNotFoundError:
-        raise Failure(f"the campaign has a [slurm] table, but {words[0]} is not on PATH") from None
-    except subprocess.TimeoutExpired:
-        raise Failure(f"{words[0]} gave no answer in {_COMMAND_TIMEOUT_S} s") from None
-    if done.returncode != 0:
-        raise Failure(f"{words[0]} failed: {done.stderr.strip()}")
-    return done.stdout
+def _defaults(slurm: Slurm, runs: list[Run], most_minutes: int | None) -> list[str]:
+    """Those that the user has no wish about: sbatch refuses some pairs of options."""
+    wished = slurm_client.wishes(slurm.options)
+    words = [] if wished.oversubscribe or wished.exclusive else ["--exclusive"]
+    if wished.time:
+        return words
+    minutes = math.ceil(sum(run.timeout_s for run in runs) / 60) + 1
+    if most_minutes and most_minutes < minutes:
+        notice(f"a job's timeouts add up to {minutes} minutes, and its partition allows "
+               f"{most_minutes}; if time runs out, the same command submits the rest")
+        minutes = most_minutes
+    return [*words, f"--time={minutes}"]
 
 
-def batches(folder: SweepFolder, slurm: Slurm, runs: list[Run]) -> list[tuple[list[str], str]]:
+def batches(folder: SweepFolder, slurm: Slurm, runs: list[Run],
+            most_minutes: int | None = None) -> list[tuple[list[str], str]]:
     """Each job's sbatch command, whose last word names its script, and that script."""
     jobs = []
     for nodes in sorted({slurm.nodes(run.ranks) for run in runs}):
         own = [run for run in runs if slurm.nodes(run.ranks) == nodes]
-        minutes = math.ceil(sum(run.timeout_s for run in own) / 60) + 1
         # The user's options come last, and so prevail.
         sbatch = ["sbatch", "--parsable", "--job-name=overlap", f"--nodes={nodes}",
-                  f"--ntasks-per-node={slurm.ranks_per_node}", "--exclusive", "--no-requeue",
-                  f"--time={minutes}", *slurm.options, f"nodes-{nodes}.sh"]
+                  f"--ntasks-per-node={slurm.ranks_per_node}", "--no-requeue",
+                  *_defaults(slurm, own, most_minutes), *slurm.options, f"nodes-{nodes}.sh"]
         lines = ["#!/bin/bash", f"cd {shlex.quote(str(Path.cwd()))} || exit", *slurm.setup, _LAUNCH]
         lines += [shlex.join(["launch", short(folder.of(run)), f"{run.timeout_s:.12g}",
                               *command(run, folder.of(run))]) for run in own]
@@ -90,23 +90,12 @@ class Queue:
         self.scripts.mkdir(exist_ok=True)
         for run in runs:
             self.folder.prepare(run)
-        for sbatch, script in batches(self.folder, slurm, runs):
+        most_minutes = slurm_client.most_minutes(slurm.options)
+        for sbatch, script in batches(self.folder, slurm, runs, most_minutes):
             write_text(self.scripts / sbatch[-1], script)
-            # Site plug-ins may print before the id, and a federation adds ";cluster".
-            self.jobs.append(_call(sbatch, self.scripts).split()[-1].split(";")[0])
+            self.jobs.append(slurm_client.submit(sbatch, self.scripts))
             write_versioned_json(self.record, {"jobs": self.jobs})
             notice(f"submitted {self.scripts / sbatch[-1]} as job {self.jobs[-1]}")
-
-    def active(self) -> list[str]:
-        """A description of each job that is still queued or running."""
-        try:
-            listing = _call(["squeue", "--noheader", "--jobs", ",".join(self.jobs),
-                             "--format=%i %T %r"])
-        except Failure as error:
-            if "Invalid job id" not in str(error):  # Slurm forgets a job soon after it ends.
-                raise
-            listing = ""
-        return [f"job {line.removesuffix(' None')}" for line in listing.splitlines()]
 
     def wait(self) -> None:
         pause, failures, shown = _POLL_S[0], 0, ""
@@ -114,7 +103,7 @@ class Queue:
         first: tuple[float, int] | None = None  # When runs were first seen ending, and the rest.
         while True:
             try:
-                active, failures = self.active(), 0
+                active, failures = slurm_client.active(self.jobs), 0
             except Failure:
                 active, failures = ["no answer from squeue"], failures + 1
                 if failures == _MAX_FAILED_POLLS:
@@ -145,8 +134,8 @@ def run_on_slurm(folder: SweepFolder, slurm: Slurm, pending: list[Run], wait: bo
         queue.submit(slurm, pending)
     if queue.jobs:
         going_on = (f"{count(len(queue.jobs), 'job')} submitted: run the same command to collect "
-                    f"the results, or stop with: scancel {' '.join(queue.jobs)}")
-        if not wait and queue.active():
+                    f"the results, or stop with: {slurm_client.cancel_command(queue.jobs)}")
+        if not wait and slurm_client.active(queue.jobs):
             notice(going_on)
             return False
         try:

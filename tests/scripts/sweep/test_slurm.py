@@ -1,20 +1,26 @@
 """The sweep on a real Slurm, with a real benchmark under srun."""
 
 import json
+import os
+import re
+import shutil
 import sys
 from pathlib import Path
 
 from support.build import run
 from support.tools import overlap, read_csv
 
-SLURM = '[slurm]\nranks_per_node = 2\noptions = ["--overcommit"]\n'
+SLURM = '[slurm]\nranks_per_node = 2\noptions = ["--overcommit", "-s", "-pshort"]\n'
 RMA = '[[benchmark]]\nprogram = "overlap_rma"\nargs = "-i 1 -x 0 --compute 100 --modes none"\n'
 HOSTILE = "a'b $(touch ran) `touch ran`; %j"
+# With these, a plain squeue would list none of our jobs.
+FILTERS = {"SQUEUE_STATES": "FAILED", "SQUEUE_PARTITION": "absent", "SINFO_PARTITION": "absent"}
 
 
 def sweep(slurm, build, folder, *words, status=0):
+    env = {"OVERLAP_PYTHON": sys.executable, "PATH": f"{folder}:{os.environ['PATH']}", **FILTERS}
     return slurm.run([build.program("overlap"), "sweep", "c.toml", "-o", HOSTILE, *words],
-                     cwd=folder, env={"OVERLAP_PYTHON": sys.executable}, timeout=120, status=status)
+                     cwd=folder, env=env, timeout=120, status=status)
 
 
 def test_a_campaign_is_submitted_collected_and_resumed(slurm, build, tmp_path):
@@ -28,8 +34,15 @@ def test_a_campaign_is_submitted_collected_and_resumed(slurm, build, tmp_path):
             f'{RMA}builds = "stuck"\nenvironments = "default"\n')
     (tmp_path / "c.toml").write_text(text + "timeout_s = 0.2\n")
     out = tmp_path / HOSTILE
+    # Only a Slurm with a database names the cluster itself.
+    (tmp_path / "sbatch").write_text(
+        f'#!/bin/sh\nid=$({shutil.which("sbatch")} "$@") && echo "$id;test"\n')
+    (tmp_path / "sbatch").chmod(0o755)
 
-    assert "scancel" in sweep(slurm, build, tmp_path, "--no-wait").stderr
+    said = sweep(slurm, build, tmp_path, "--no-wait").stderr
+    assert re.search(r"scancel \d+$", said) and "its partition allows 5" in said
+    queue = slurm.run(["squeue", "--noheader", "--partition=short", "--format=%l"]).stdout
+    assert queue == "5:00\n"
     (tmp_path / "go").touch()
     error = sweep(slurm, build, tmp_path, status=1).stderr
     assert "submitted" not in error and "timed out after 0.2 s" in error
@@ -47,7 +60,7 @@ def test_a_campaign_is_submitted_collected_and_resumed(slurm, build, tmp_path):
 
 
 def test_a_refused_job_gives_slurms_reason(slurm, build, tmp_path):
-    (tmp_path / "c.toml").write_text(SLURM.replace("--overcommit", "--partition=absent") + RMA)
+    (tmp_path / "c.toml").write_text(SLURM.replace("-pshort", "--partition=absent") + RMA)
     assert "invalid partition" in sweep(slurm, build, tmp_path, status=1).stderr
 
 
