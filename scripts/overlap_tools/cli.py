@@ -20,7 +20,7 @@ from .installation import version
 COMMANDS: dict[str, tuple[str, str]] = {
     "tune": ("tune.command", "show, fix or restore the CPU and GPU clocks"),
     "validate": ("validate.command", "check the MPI and GPU stack, step by step"),
-    "try": ("trial", "see whether progress speeds up your own program"),
+    "try": ("trial.command", "see whether progress speeds up your own program"),
     "sweep": ("sweep.command", "run a campaign of benchmarks, here or through Slurm"),
     "plot": ("paper.plot", "draw figures and tables for a paper"),
     "report": ("paper.report", "write one HTML page about a run or a sweep"),

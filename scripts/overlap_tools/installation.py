@@ -2,13 +2,12 @@
 
 import json
 import os
-import re
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import Failure, UsageError
+from .launchers import identify, rank_count_flag
 
 # This file is PREFIX/share/overlap/python/overlap_tools/installation.py.
 _OWN_PREFIX = Path(__file__, "../../../../..").resolve()
@@ -50,14 +49,8 @@ class Installation:
 
     def default_launcher(self) -> list[str]:
         """This MPI's launcher, binding each rank to a core, with no rank count."""
-        if Path(self.mpiexec).name.startswith(("mpiexec", "mpirun")):
-            if self.mpi_family == "mpich":
-                return [self.mpiexec, "--bind-to", "core"]
-            if self.mpi_family == "openmpi":
-                as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
-                return [self.mpiexec, *as_root, "--oversubscribe",
-                        "--bind-to", "core:overload-allowed"]
-        return [self.mpiexec]
+        found = identify(self.mpiexec, self.mpi_family)
+        return [self.mpiexec, *(found.bind if found else ())]
 
     def launcher(self, ranks: int, given: str | None = None) -> list[str]:
         """The words before a program: the user's launcher or the default, and the rank count."""
@@ -68,17 +61,6 @@ class Installation:
         end = next((index for index, word in enumerate(words) if Path(word).name in _RANK_WRAPPERS),
                    len(words))
         return [*words[:end], "-n", str(ranks), *words[end:]]
-
-
-def rank_count_flag(words: Sequence[str]) -> str:
-    """The flag with which a launcher's command sets the number of ranks, if it has one."""
-    in_launcher = False
-    for word in words:
-        if Path(word).name.startswith(("mpirun", "mpiexec", "srun")):
-            in_launcher = True
-        elif in_launcher and (flag := re.fullmatch(r"(--?np?|--ntasks)(=?\d+)?", word)):
-            return flag[1]
-    return ""
 
 
 def split_command(text: str, what: str) -> list[str]:

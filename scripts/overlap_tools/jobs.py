@@ -1,7 +1,7 @@
 """Runs one job with a timeout and a log, and leaves none of its processes behind.
 
 Launchers move their ranks into new process groups and sessions, so killing a group is not enough.
-While a job runs, this process adopts its orphans; every descendant is then found through /proc.
+While a job runs, this process adopts its orphans; every descendant can then be found.
 One job runs at a time.
 """
 
@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -49,17 +51,13 @@ class Outcome:
         return f"exited with status {self.status}"
 
 
-def _descendants(spared: set[int]) -> list[int]:
+def _descendants(spared: set[psutil.Process]) -> list[psutil.Process]:
     """This process's descendants, parents first, without the trees under `spared`."""
-    children: dict[int, list[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, IndexError):
-            parent = int(Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(name))
-    found = [os.getpid()]
-    for pid in found:
-        found += [child for child in children.get(pid, []) if child not in spared]
-    return found[1:]
+    spared = set(spared)
+    for root in list(spared):
+        with suppress(psutil.Error):
+            spared.update(root.children(recursive=True))
+    return [each for each in psutil.Process().children(recursive=True) if each not in spared]
 
 
 @contextmanager
@@ -79,7 +77,7 @@ def _prepare_child(mask: Iterable[int]) -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
+def _end(process: "subprocess.Popen[bytes]", spared: set[psutil.Process]) -> None:
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):
@@ -87,12 +85,12 @@ def _end(process: "subprocess.Popen[bytes]", spared: set[int]) -> None:
     deadline = time.monotonic() + _KILL_WAIT_S
     while (left := _descendants(spared)) and time.monotonic() < deadline:
         # Parents die first, so that none logs a child's death or starts another in its place.
-        for pid in left:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+        for each in left:
+            with suppress(psutil.Error):
+                each.kill()
         time.sleep(0.01)
         process.poll()
-        for pid in set(left) - {process.pid}:
+        for pid in {each.pid for each in left} - {process.pid}:
             with suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)
 

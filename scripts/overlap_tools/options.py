@@ -17,6 +17,7 @@ def between(low: Number, high: Number) -> Callable[[str], Number]:
         except ValueError:
             pass
         kind = "a whole number" if isinstance(low, int) else "a number"
-        raise argparse.ArgumentTypeError(f"needs {kind} from {low:g} to {high:g}, not {text!r}")
+        raise argparse.ArgumentTypeError(
+            f"needs {kind} from {low:.15g} to {high:.15g}, not {text!r}")
 
     return parse

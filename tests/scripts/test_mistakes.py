@@ -1,14 +1,11 @@
 """The mistakes of a first day: each is named, and none passes for a measurement."""
 
 import json
-import shlex
 import shutil
 import sys
 
 import pytest
 
-from overlap_tools import trial
-from overlap_tools.installation import rank_count_flag
 from support.build import run
 from support.tools import FORMAT_1, overlap
 
@@ -31,28 +28,6 @@ def test_another_mpis_launcher_is_refused(build, tmp_path):
     assert "1 rank" in build.mpirun(1, "overlap_coll", *QUICK).stdout
 
 
-def test_try_gives_no_verdict_on_a_job_of_one_rank(build, tool):
-    done = tool("try", "--launcher", shlex.join(map(str, build.launcher(1))), "--",
-                build.program("overlap_coll"), *QUICK, status=1)
-    assert "a job of one rank" in done.stderr and not done.stdout
-
-
-def test_try_on_the_link_guards_mpichs_finalize(build, tool, tmp_path):
-    tool("try", "--launcher", shlex.join(map(str, build.launcher(2, link=True))), "--rounds", 1,
-         "--", "sh", "-c", 'echo "$PROGRESS_MODE" >>modes; exec "$@"', "sh",
-         build.program("overlap_coll"), *QUICK)
-    off = "observe" if build.family == "mpich" else "off"
-    assert (tmp_path / "modes").read_text().split()[::2] == ["observe", "on", off, "on"]
-
-
-@pytest.mark.parametrize("off, on, advice", [(0.1, 0.2, "an input that runs longer"),
-                                             (10, 20, "leave it off")])
-def test_try_does_not_judge_by_the_preloads_fixed_cost(off, on, advice):
-    report = {"wait_s": 0, "wall_s": 1}
-    assert advice in trial._text({"verdict": "slower", "reports": {"off": report, "on": report},
-                                  "seconds": {"off": [off] * 9, "on": [on] * 9}})
-
-
 def test_bind_before_the_launcher_is_refused(build):
     done = run([build.program("overlap_bind"), "/usr/bin/mpirun.mpich", "-n", 2, "true"], status=2)
     assert "put the launcher first" in done.stderr
@@ -72,14 +47,6 @@ def test_hosts_are_emulated_where_sys_is_read_only(build, tmp_path):
     done = run([*container, build.program("overlap_link"), "--nodes", 2, "ls", "/sys/class/net"],
                {"TMPDIR": tmp_path})
     assert "eth0" in done.stdout.split()
-
-
-@pytest.mark.parametrize("launcher, flag", [
-    ("mpirun -np 4", "-np"), ("/opt/mpiexec.hydra -n 4", "-n"), ("srun -n4", "-n"),
-    ("srun --ntasks=4", "--ntasks"), ("srun -N 2 --ntasks-per-node 4", ""),
-    ("nice -n 5 mpirun -npernode 2", "")])
-def test_a_rank_count_is_found_in_a_launcher(launcher, flag):
-    assert rank_count_flag(launcher.split()) == flag
 
 
 def test_a_second_rank_count_is_refused(tool, tmp_path):

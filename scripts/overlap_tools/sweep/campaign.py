@@ -14,7 +14,8 @@ from typing import Any
 from .. import formatting
 from ..errors import UsageError, unknown
 from ..files import check_version
-from ..installation import Installation, rank_count_flag
+from ..installation import Installation
+from ..launchers import rank_count_flag
 from ..results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK
 from .arguments import single_cases, single_sizes, take
 from .section import Section, as_count, as_flag, as_seconds, as_text, as_words, read_toml

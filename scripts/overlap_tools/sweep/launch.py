@@ -4,11 +4,9 @@ import math
 from pathlib import Path
 
 from ..errors import UsageError
+from ..launchers import default_srun
 from ..results.model import NATIVE_NETWORK
 from .campaign import Run
-
-# The process-management interface through which srun starts each family.
-_SRUN_MPI = {"mpich": ["--mpi=pmi2"], "openmpi": ["--mpi=pmix"]}
 
 
 def short(path: Path) -> str:
@@ -21,7 +19,7 @@ def _launcher(run: Run) -> list[str]:
     installation, words = run.build.installation, list(run.build.launcher)
     if run.ranks_per_node is None:
         return words or installation.default_launcher()
-    words = words or ["srun", *_SRUN_MPI.get(installation.mpi_family, []), "--cpu-bind=cores"]
+    words = words or default_srun(installation.mpi_family)
     if Path(words[0]).name == "srun":
         words += ["--kill-on-bad-exit=1", f"--nodes={math.ceil(run.ranks / run.ranks_per_node)}"]
     return words

@@ -1,0 +1,1 @@
+"""`overlap try`: runs a program with progress off and on, and says what to do."""

@@ -1,0 +1,49 @@
+"""The verdict and the next step, from made-up measurements of a run of ten seconds."""
+
+import pytest
+
+from overlap_tools.trial.advice import Measurements, next_step
+from overlap_tools.trial.answers import Comparison
+
+
+def report(wait_s, unserved_s=None, placement="shared", wall_s=10):
+    ranks = [{"wait_s": wait_s, "unserved_s": unserved_s and 0, "placement": placement},
+             {"wait_s": 0, "unserved_s": unserved_s, "placement": placement}]
+    return {"wall_s": wall_s, "wait_s": wait_s / 2, "per_rank": ranks}
+
+
+def measured(on, before=report(5), after=report(5), compared=1, own_timer=False):
+    return Measurements({"off": [10] * len(on), "on": on}, {"off": before, "on": after},
+                        Comparison(compared, ""), own_timer)
+
+
+@pytest.mark.parametrize("on, gain, answer", [
+    ([5] * 9, 2, "faster"), ([20] * 9, 0.5, "slower"), ([5] * 8 + [50], 2, "faster"),
+    ([8] * 6 + [11] * 3, 1.25, "no clear difference"), ([9.95] * 9, 1.005, "no clear difference"),
+    ([5] * 5, 2, "too few rounds")])
+def test_the_verdict_follows_the_interval(on, gain, answer):
+    found = measured(on)
+    assert (found.speedup.value, found.verdict) == (pytest.approx(gain, abs=1e-3), answer)
+
+
+SAME, SLOWER = [10] * 9, [12] * 9
+
+
+@pytest.mark.parametrize("found, step, reason", [
+    (measured([8] * 9), "switch it on", "saves 20%"),
+    (measured([8] * 9, compared=0), "check the results", "switch it on"),
+    (measured([8] * 5), "run it again", "--rounds 6"),
+    (measured([8] * 6 + [11] * 3), "leave it off for now", "25%"),
+    (measured(SAME, report(0.2)), "leave it off", "more than 2% of the run"),
+    (measured(SAME, report(0.2, 7)), "leave it off", "little to gain"),
+    (measured(SAME, report(8, 0.1), report(1)), "leave it off", "unserved for 1%"),
+    (measured(SAME, report(8, 7), report(8)), "reserve a core", "unserved for 70%"),
+    (measured(SLOWER, report(8, 7)), "reserve a core", "overlap_bind --progress core"),
+    (measured(SAME, report(8, 7), report(8, 0, "dedicated")), "leave it off", "a core of its own"),
+    (measured(SAME, report(8), report(2)), "reserve a core", "from 80% of the run to 20%"),
+    (measured(SLOWER), "leave it off", "wait for the network"),
+    (measured([10.2] * 9), "leave it off", "an input that runs longer"),
+    (measured([10.2] * 9, own_timer=True), "leave it off", "wait for the network"),
+    (measured(SAME, report(1, wall_s=2)), "leave it off", "Only 20% of a launch")])
+def test_the_next_step_follows_the_measurements(found, step, reason):
+    assert next_step(found).startswith(step) and reason in next_step(found)
