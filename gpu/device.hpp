@@ -39,9 +39,12 @@ class Stream {
   // Waits for the answer.
   virtual std::optional<std::size_t> first_mismatch(const void* data, std::size_t bytes,
                                                     Pattern pattern) = 0;
-  // A fixed amount of arithmetic on every multiprocessor.
-  virtual void work(std::uint64_t steps) = 0;
+  // So many units of arithmetic. Each is a short block, which runs wherever there is room.
+  virtual void work(std::uint64_t units) = 0;
+  // May spin, which notices the end soonest.
   virtual void wait() = 0;
+  // Waits in the kernel, and so leaves the CPU to other threads.
+  virtual void sleep() = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
   // The vendor's handle, for its collective library.
   virtual void* native() = 0;

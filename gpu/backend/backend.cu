@@ -16,6 +16,8 @@ namespace {
 constexpr unsigned kBlockThreads = 256;
 // Enough threads to hide memory latency; with more, blocks would only queue.
 constexpr unsigned kBlocksPerProcessor = 8;
+// HIP takes fewer than 2^32 threads in a grid.
+constexpr std::uint64_t kMostBlocks = 1U << 23;
 
 void check(GPU(Error_t) status, const char* call) {
   if (status == GPU(Success)) return;
@@ -42,9 +44,10 @@ Allocation allocate_on(int device, Memory memory, std::size_t bytes) {
 
 class VendorEvent final : public Event {
  public:
-  VendorEvent(int device, GPU(Stream_t) stream) : device_{device}, stream_{stream} {
+  VendorEvent(int device, GPU(Stream_t) stream, unsigned flags = 0)
+      : device_{device}, stream_{stream} {
     GPU_CALL(SetDevice, device_);
-    GPU_CALL(EventCreateWithFlags, &event_, GPU(EventDisableTiming));
+    GPU_CALL(EventCreateWithFlags, &event_, GPU(EventDisableTiming) | flags);
   }
   ~VendorEvent() override { static_cast<void>(GPU(EventDestroy)(event_)); }
   VendorEvent(const VendorEvent&) = delete;
@@ -61,6 +64,7 @@ class VendorEvent final : public Event {
     check(status, "EventQuery");
     return true;
   }
+  void synchronize() { GPU_CALL(EventSynchronize, event_); }
 
  private:
   int device_;
@@ -105,13 +109,19 @@ class VendorStream final : public Stream {
     if (first >= bytes) return std::nullopt;
     return static_cast<std::size_t>(first);
   }
-  // One block on each multiprocessor leaves room for a communication library's kernels.
-  void work(std::uint64_t steps) override {
-    launch(kernels::work, processors_, steps, 0.999F, result());
+  void work(std::uint64_t units) override {
+    const auto blocks = static_cast<unsigned>(std::clamp<std::uint64_t>(units, 1, kMostBlocks));
+    launch(kernels::work, blocks, units, 0.999F, result());
   }
   void wait() override {
     GPU_CALL(SetDevice, device_);
     GPU_CALL(StreamSynchronize, stream_);
+  }
+  // Through an event, since the device's own flag would slow the MPI's waits too.
+  void sleep() override {
+    if (!alarm_) alarm_.emplace(device_, stream_, GPU(EventBlockingSync));
+    alarm_->record();
+    alarm_->synchronize();
   }
   std::unique_ptr<Event> make_event() override {
     return std::make_unique<VendorEvent>(device_, stream_);
@@ -134,6 +144,7 @@ class VendorStream final : public Stream {
   unsigned processors_;
   Allocation result_;
   GPU(Stream_t) stream_{};
+  std::optional<VendorEvent> alarm_;
 };
 
 class VendorDevice final : public Device {

@@ -72,11 +72,17 @@ static __global__ void copy(void* to, const void* from, std::size_t bytes) {
   }
 }
 
-// Each step needs the last one's result. With a positive factor nothing is ever stored, but the
-// compiler cannot know that.
-static __global__ void work(std::uint64_t steps, float factor, Word* sink) {
+// Some ten microseconds on a full multiprocessor: long beside the start of a block, and short
+// beside a transfer, whose kernels get the room that a block leaves.
+constexpr unsigned kStepsPerUnit = 1024;
+
+// A block takes a unit. Each step needs the last one's result. With a positive factor nothing is
+// ever stored, but the compiler cannot know that.
+static __global__ void work(std::uint64_t units, float factor, Word* sink) {
   auto x = static_cast<float>(threadIdx.x);
-  for (std::uint64_t i = 0; i < steps; ++i) x = x * factor + 1.0F;
+  for (std::uint64_t unit = blockIdx.x; unit < units; unit += gridDim.x) {
+    for (unsigned step = 0; step < kStepsPerUnit; ++step) x = x * factor + 1.0F;
+  }
   if (x < 0) *sink = 0;
 }
 

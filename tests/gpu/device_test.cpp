@@ -1,4 +1,5 @@
 #include <chrono>
+#include <ctime>
 
 #include "gpu/work.hpp"
 #include "tests/gpu/fixture.hpp"
@@ -57,7 +58,7 @@ TEST_F(DeviceTest, CopiesByKernelFromPinnedMemory) {
 TEST_F(DeviceTest, AnEventFollowsWhatCameBeforeIt) {
   const Allocation pinned = device_->allocate(Memory::kPinned, 4096);
   const auto event = stream_->make_event();
-  stream_->work(100000);
+  stream_->work(100);
   stream_->fill(pinned.get(), 4096, kSample);
   event->record();
   while (!event->reached()) continue;
@@ -80,6 +81,28 @@ TEST_F(DeviceTest, WorkTakesTime) {
   const auto begin = std::chrono::steady_clock::now();
   work.run(40ms);
   EXPECT_GT(std::chrono::steady_clock::now() - begin, 4ms);
+}
+
+double thread_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+// CPU time, which a busy machine does not lengthen. A thread that spins would use all 100 ms.
+TEST_F(DeviceTest, TheCallerSleepsWhileTheDeviceWorks) {
+  Work work{*device_};
+  const double before = thread_seconds();
+  work.run(std::chrono::milliseconds{100});
+  EXPECT_LT(thread_seconds() - before, 0.01);
+}
+
+TEST_F(DeviceTest, TheCallerCanTestMeanwhileUntilItDeclines) {
+  Work work{*device_};
+  int calls = 0;
+  work.run(std::chrono::milliseconds{40}, std::chrono::microseconds{1},
+           [&] { return ++calls < 0; });
+  EXPECT_EQ(calls, 1);
 }
 
 using StandInDeathTest = DeviceTest;

@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <utility>
 
 namespace stand_in {
@@ -22,6 +23,7 @@ struct Queue {
 };
 
 struct Mark {
+  bool blocks;
   Queue* queue = nullptr;
   std::size_t position = 0;
 };
@@ -195,13 +197,13 @@ Error_t StreamDestroy(Stream_t stream) {
   return Success;
 }
 
-Error_t EventCreateWithFlags(Event_t* event, Flag /*flags*/) {
-  *event = new Mark;
+Error_t EventCreateWithFlags(Event_t* event, unsigned flags) {
+  *event = new Mark{(flags & EventBlockingSync) != 0};
   return Success;
 }
 
 Error_t EventRecord(Event_t event, Stream_t stream) {
-  *event = {stream, stream->finished + stream->tasks.size()};
+  *event = {event->blocks, stream, stream->finished + stream->tasks.size()};
   return stream->device == selected ? Success : ErrorInvalidDevice;
 }
 
@@ -210,6 +212,14 @@ Error_t EventQuery(Event_t event) {
   if (event->queue->finished >= event->position) return event->queue->error;
   run_next(*event->queue);
   return ErrorNotReady;
+}
+
+Error_t EventSynchronize(Event_t event) {
+  const auto run = [event] {
+    while (EventQuery(event) == ErrorNotReady) continue;
+  };
+  event->blocks ? std::thread{run}.join() : run();
+  return EventQuery(event);
 }
 
 Error_t EventDestroy(Event_t event) {

@@ -2,6 +2,7 @@
 // a GPU. It is strict where hardware is only sometimes so:
 //   - the host faults on device memory, and a kernel fails on host memory that is not pinned;
 //   - nothing in a stream happens until someone waits for it or polls an event behind it;
+//   - a wait keeps its thread busy, unless it is for an event that was made to block;
 //   - a thread has no device until it selects one.
 // STAND_IN_DEVICES (2), STAND_IN_BYTES (1 GiB), STAND_IN_NO_PEERS and STAND_IN_CORRUPT (the size
 // of the copies that get a wrong byte) describe the hardware.
@@ -30,6 +31,7 @@ enum Error_t {
 };
 enum Flag {
   EventDisableTiming,
+  EventBlockingSync,
   StreamNonBlocking,
   MemAttachGlobal,
   MemcpyDefault,
@@ -62,9 +64,10 @@ Error_t HostGetDevicePointer(void** mapped, void* host, unsigned flags);
 Error_t StreamCreateWithFlags(Stream_t* stream, Flag flags);
 Error_t StreamSynchronize(Stream_t stream);
 Error_t StreamDestroy(Stream_t stream);
-Error_t EventCreateWithFlags(Event_t* event, Flag flags);
+Error_t EventCreateWithFlags(Event_t* event, unsigned flags);
 Error_t EventRecord(Event_t event, Stream_t stream);
 Error_t EventQuery(Event_t event);
+Error_t EventSynchronize(Event_t event);
 Error_t EventDestroy(Event_t event);
 Error_t MemcpyAsync(void* to, const void* from, std::size_t bytes, Flag kind, Stream_t stream);
 Error_t MemsetAsync(void* data, int value, std::size_t bytes, Stream_t stream);
