@@ -5,7 +5,7 @@ add_library(micro_core STATIC
   cli/command_line.cpp cli/flags.cpp cli/gpu_flags.cpp cli/parse.cpp
   job/host.cpp job/job.cpp
   ops/case.cpp
-  measure/statistics.cpp measure/summary.cpp
+  measure/statistics.cpp measure/summary.cpp measure/verdict.cpp
   report/columns.cpp report/csv.cpp report/json.cpp report/matrix_table.cpp report/passive_table.cpp
   report/progress_bar.cpp report/run_folder.cpp report/sweep_table.cpp report/text.cpp
   report/uti.cpp)
@@ -18,8 +18,8 @@ set_source_files_properties(cli/command_line.cpp report/json.cpp PROPERTIES
 add_library(micro_harness STATIC
   job/accelerator.cpp job/mpi.cpp job/survey.cpp
   ops/buffer.cpp ops/collectives.cpp ops/pt2pt.cpp ops/rma.cpp ops/traffic.cpp ops/window.cpp
-  measure/modes.cpp measure/passive.cpp measure/plain.cpp measure/sampler.cpp measure/session.cpp
-  measure/sweep.cpp
+  measure/compute.cpp measure/memory_work.cpp measure/modes.cpp measure/passive.cpp
+  measure/plain.cpp measure/sampler.cpp measure/session.cpp measure/sweep.cpp
   programs/program.cpp programs/requirements.cpp)
 target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress ndelay
                       PRIVATE OpenMP::OpenMP_CXX)

@@ -46,8 +46,9 @@ Flags common_flags(Options& options, const std::vector<std::string>& extra_forma
   formats.insert(formats.end(), extra_formats.begin(), extra_formats.end());
   return {
       {"--modes", "A,B",
-       "Columns, where there is compute: none (no thread), progress (a thread on the rank's CPUs), "
-       "offloaded (a thread on another CPU) [all three]",
+       "Columns, where there is compute: none (no thread), test (no thread; the rank calls into "
+       "MPI as it computes), progress (a thread on the rank's CPUs), "
+       "offloaded (a thread on another CPU) [none,progress,offloaded]",
        [&](Text text) { options.modes = parse_modes(text); }},
       {"-i,--iterations", "N", "Samples for each cell [15, and more where they are quick]",
        [&](Text text) { options.samples = parse_integer(text, 1, kMostSamples); }},
@@ -80,11 +81,34 @@ Flag size_flag(Options& options, const std::string& default_sizes, std::size_t s
       [&, smallest](Text text) { options.sizes = parse_sizes(text, smallest); }, default_sizes};
 }
 
+Flags compute_flags(Options& options) {
+  const Flags own{
+      {"--compute-kind", "KIND", "arithmetic, or memory (streams through more than the last cache)",
+       [&](Text text) {
+         options.compute_kind = static_cast<ComputeKind>(parse_choice(text, kComputeKindNames));
+         if (options.compute_kind == ComputeKind::memory && options.gpu.computes) {
+           throw UsageError{"memory runs on the CPU; with --compute-with gpu, use arithmetic"};
+         }
+       },
+       "arithmetic"},
+      {"--test-every", "TIME", "In mode test, the compute between two calls into MPI",
+       [&](Text text) {
+         options.test_every = parse_time(text);
+         // Shorter slices would lose a visible part of their work to rounding.
+         if (options.test_every >= std::chrono::microseconds{1}) return;
+         throw UsageError{fmt::format("'{}' is too short; it takes a time of 1us or more", text)};
+       },
+       "100us"},
+  };
+  return joined({gpu_flags(options.gpu), own});
+}
+
 Flags sweep_flags(Options& options) {
   return {
-      {"--compute", "PERCENTS",
-       "Compute as a percentage of the communication time: FIRST:LAST:STEP or a list",
-       [&](Text text) { options.compute_pcts = parse_percentages(text); }, "0:150:10"},
+      {"--compute", "AMOUNTS",
+       "Percentages of the communication time, or fixed times such as 500us,2ms: a list, or "
+       "FIRST:LAST:STEP",
+       [&](Text text) { options.compute = parse_amounts(text); }, "0:150:10"},
       {"--compute-on", "SIDE", "Who computes: all, sender (or origin), receiver (or target)",
        [&](Text text) {
          const std::size_t index =

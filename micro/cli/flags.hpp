@@ -29,7 +29,9 @@ Flags sweep_flags(Options& options);
 // --op; the first name is the default.
 Flag operation_flag(Options& options, const std::vector<std::string>& names);
 Flag window_flag(Options& options, const std::string& default_windows);
-// -d, --transfer and --compute-with. The other two must come after them in a table.
+// gpu_flags, --compute-kind and --test-every: for every benchmark that computes.
+Flags compute_flags(Options& options);
+// -d, --transfer and --compute-with. The next two must come after them in a table.
 Flags gpu_flags(GpuOptions& gpu);
 // "D H" and the like.
 Flags memory_arguments(GpuOptions& gpu);

@@ -2,18 +2,23 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "gpu/runtime.hpp"
+#include "micro/cli/parse.hpp"
 
 namespace overlap::micro {
 
-enum class Mode { none, progress, offloaded };
-inline const std::vector<std::string> kModeNames{"none", "progress", "offloaded"};
+enum class Mode { none, test, progress, offloaded };
+inline const std::vector<std::string> kModeNames{"none", "test", "progress", "offloaded"};
 inline const std::string& name_of(Mode mode) { return kModeNames[static_cast<std::size_t>(mode)]; }
 inline bool has_thread(Mode mode) { return mode == Mode::progress || mode == Mode::offloaded; }
+
+enum class ComputeKind { arithmetic, memory };
+inline const std::vector<std::string> kComputeKindNames{"arithmetic", "memory"};
 
 enum class WindowKind { create, allocate, dynamic };
 inline const std::vector<std::string> kWindowNames{"create", "allocate", "dynamic"};
@@ -50,7 +55,9 @@ struct Options {
   bool persistent = false;
   bool blocking = false;
 
-  std::vector<int> compute_pcts;
+  std::vector<Amount> compute;
+  ComputeKind compute_kind = ComputeKind::arithmetic;
+  std::chrono::nanoseconds test_every{};
   std::vector<Mode> modes{Mode::none, Mode::progress, Mode::offloaded};
   Side compute_on = Side::all;
   std::optional<long> samples;  // Empty: the sampler decides.

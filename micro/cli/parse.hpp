@@ -1,6 +1,8 @@
 // The values of flags. Each function throws UsageError, saying what it accepts.
 #pragma once
 
+#include <chrono>
+#include <compare>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -18,8 +20,20 @@ std::vector<std::size_t> parse_sizes(std::string_view text, std::size_t default_
 // "8 B", "2 MiB": exact, so an odd size stays in bytes.
 std::string format_size(std::size_t bytes);
 
-// "FIRST:LAST:STEP" or a list; ascending and without repeats.
-std::vector<int> parse_percentages(std::string_view text);
+// "500us" or "1.5ms".
+std::chrono::nanoseconds parse_time(std::string_view text);
+
+// How much a sweep's row computes.
+struct Amount {
+  long value = 0;  // A percentage of the communication time or, if `fixed`, nanoseconds.
+  bool fixed = false;
+
+  auto operator<=>(const Amount&) const = default;
+};
+// Percentages or times, as a list whose items may be FIRST:LAST:STEP; ascending, without repeats.
+std::vector<Amount> parse_amounts(std::string_view text);
+// "100%" or "1.5 ms".
+std::string format_amount(Amount amount);
 
 // The index of `text` in `words`.
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& words);

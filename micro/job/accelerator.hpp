@@ -1,7 +1,6 @@
 // This rank's GPU, and all that a run keeps on it.
 #pragma once
 
-#include <chrono>
 #include <optional>
 
 #include "gpu/collectives.hpp"
@@ -19,8 +18,8 @@ class Accelerator {
   gpu::Device& device() { return *device_; }
   // It fills and checks buffers.
   gpu::Stream& stream() { return *stream_; }
-  // Fixed work; only with --compute-with gpu.
-  void compute(std::chrono::nanoseconds duration) { work_->run(duration); }
+  // Only with --compute-with gpu.
+  gpu::Work& work() { return *work_; }
 
   // Of NCCL or RCCL, if it was asked for.
   [[nodiscard]] std::optional<std::string> library_version() const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "placement/topology.hpp"
+
 namespace overlap::micro {
 namespace {
 
@@ -18,7 +20,7 @@ std::optional<T> first_word(const fs::path& file) {
 // From a file of "name: value" lines.
 std::optional<std::string> field_of(const fs::path& file, const std::string& name) {
   std::ifstream lines{file};
-  for (std::string line; std::getline(lines, line);) {
+  for (std::string line; std::getline(lines >> std::ws, line);) {
     const std::size_t value = line.find_first_not_of(": \t", line.find(':'));
     if (line.starts_with(name) && value != line.npos) return line.substr(value);
   }
@@ -51,6 +53,23 @@ std::optional<double> available_memory_bytes(const fs::path& root) {
       bytes = std::min(bytes, first_word<double>(mount / group / limit_file).value_or(bytes));
       if (!group.has_relative_path()) break;
     }
+  }
+  return bytes;
+}
+
+std::optional<double> received_bytes(const std::string& interface, const fs::path& root) {
+  const auto counters = field_of(root / "proc/self/net/dev", interface + ":");
+  return counters ? std::optional{std::stod(*counters)} : std::nullopt;
+}
+
+std::optional<std::size_t> last_cache_bytes() {
+  const placement::Topology topology;
+  topology.load();
+  std::optional<std::size_t> bytes;
+  for (hwloc_obj_t part = hwloc_get_obj_by_type(topology.get(), HWLOC_OBJ_PU, 0); part != nullptr;
+       part = part->parent) {
+    if (hwloc_obj_type_is_dcache(part->type) != 0 && part->attr->cache.size > 0)
+      bytes = part->attr->cache.size;
   }
   return bytes;
 }

@@ -42,6 +42,7 @@ struct Job {
   bool test_device = false;
   std::optional<int> declared_ranks_per_node;
   std::optional<std::string> link_rate;
+  std::string link_interface;  // Where the emulated link's traffic arrives, if there is one.
   bool preloaded = false;
   std::map<std::string, std::string> environment;
 };

@@ -79,6 +79,15 @@ bool Requests::test() {
   return done != 0;
 }
 
+// One by one, because MPICH 4.0's MPI_Testall fails on a persistent collective.
+bool Requests::test_and_keep() {
+  int done = 1;
+  for (MPI_Request& request : requests_) {
+    if (done != 0) OVERLAP_CHECK(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+  }
+  return done != 0;
+}
+
 void Requests::start() {
   if (!requests_.empty()) OVERLAP_CHECK(MPI_Startall(count(), requests_.data()));
 }
@@ -90,6 +99,22 @@ void Requests::wait_and_keep() {
 void Requests::free() {
   for (MPI_Request& request : requests_) MPI_Request_free(&request);
   requests_.clear();
+}
+
+IdleReceive::~IdleReceive() {
+  if (request_ == MPI_REQUEST_NULL) return;
+  MPI_Cancel(&request_);
+  MPI_Wait(&request_, MPI_STATUS_IGNORE);
+}
+
+void IdleReceive::test() {
+  constexpr int kUnusedTag = 32000;
+  if (request_ == MPI_REQUEST_NULL) {
+    const Comm comm;
+    OVERLAP_CHECK(MPI_Irecv(nullptr, 0, MPI_BYTE, comm.rank(), kUnusedTag, comm, &request_));
+  }
+  int done = 0;
+  OVERLAP_CHECK(MPI_Test(&request_, &done, MPI_STATUS_IGNORE));
 }
 
 }  // namespace overlap::micro

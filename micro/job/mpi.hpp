@@ -61,12 +61,28 @@ class Requests {
   // For persistent requests, which stay until they are freed.
   void start();
   void wait_and_keep();
+  bool test_and_keep();
   void free();
 
  private:
   [[nodiscard]] int count() const { return static_cast<int>(requests_.size()); }
 
   std::vector<MPI_Request> requests_;
+};
+
+// A receive that nothing matches, for a rank that must drive MPI but has no request of its own.
+// Every test of it runs the MPI's engine, which a probe does not.
+class IdleReceive {
+ public:
+  IdleReceive() = default;
+  ~IdleReceive();
+  IdleReceive(const IdleReceive&) = delete;
+  IdleReceive& operator=(const IdleReceive&) = delete;
+
+  void test();
+
+ private:
+  MPI_Request request_ = MPI_REQUEST_NULL;  // Posted by the first test.
 };
 
 }  // namespace overlap::micro

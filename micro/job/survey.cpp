@@ -76,7 +76,10 @@ Job survey_job(int argc, const char* const* argv, const Options& options,
                                                       : "single";
   job.host = read_host_state();
   job.declared_ranks_per_node = options.declared_ranks_per_node;
-  if (const char* rate = std::getenv("OVERLAP_LINK_RATE")) job.link_rate = rate;
+  if (const char* rate = std::getenv("OVERLAP_LINK_RATE")) {
+    job.link_rate = rate;
+    job.link_interface = std::getenv("OVERLAP_LINK_NODES") != nullptr ? "eth0" : "lo";
+  }
   job.preloaded = preload_is_on();
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text{*entry};

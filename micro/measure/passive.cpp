@@ -5,6 +5,7 @@
 
 #include "micro/measure/methods.hpp"
 #include "micro/measure/summary.hpp"
+#include "micro/measure/verdict.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -19,6 +20,8 @@ constexpr auto kTrafficTime = 30ms;
 constexpr auto kShortestGap = 500us;
 constexpr auto kLongestGap = 1500us;
 constexpr std::size_t kMostOperations = kTrafficTime / kShortestGap;
+// An operation's latency, its post and its completion.
+constexpr std::size_t kParts = 3;
 
 class Passive {
  public:
@@ -60,15 +63,17 @@ class Passive {
     return microseconds(Clock::now() - begin);
   }
 
-  double timed_step() {
+  Timing timed_step() {
     const auto begin = Clock::now();
     operation_.post();
+    const auto posted = Clock::now();
     operation_.complete();
-    return microseconds(Clock::now() - begin);
+    const auto end = Clock::now();
+    return {microseconds(end - begin), 0, microseconds(posted - begin), microseconds(end - posted)};
   }
 
   bool take_baselines() {
-    session_.modes().enter(Mode::none);
+    sampler_.enter(Mode::none);
     const auto idle = sampler_.sample(true, 0);
     if (!idle) return false;
     idle_.time_us.push_back(idle->total_us);
@@ -78,33 +83,35 @@ class Passive {
   }
 
   // Returns when each one began, in microseconds from `zero`.
-  std::vector<double> time_operations(Clock::time_point zero, std::span<double> latencies_us) {
+  std::vector<double> time_operations(Clock::time_point zero, std::span<double> times_us) {
     std::uniform_int_distribution gap_us{kShortestGap.count(), kLongestGap.count()};
     std::vector<double> begins_us;
-    begins_us.reserve(latencies_us.size());
+    begins_us.reserve(kMostOperations);
     const auto end = Clock::now() + kTrafficTime;
     do {
       const auto due = Clock::now() + std::chrono::microseconds{gap_us(random_)};
       while (Clock::now() < due) continue;
       begins_us.push_back(microseconds(Clock::now() - zero));
-      latencies_us[begins_us.size() - 1] = timed_step();
-    } while (Clock::now() < end && begins_us.size() < latencies_us.size());
+      const Timing timing = timed_step();
+      std::ranges::copy(std::array{timing.total_us, timing.post_us, timing.wait_us},
+                        &times_us[kParts * (begins_us.size() - 1)]);
+    } while (Clock::now() < end && begins_us.size() < kMostOperations);
     return begins_us;
   }
 
   bool take(Cell& cell) {
-    session_.modes().enter(cell.latency.mode);
+    sampler_.enter(cell.latency.mode);
     if (!sampler_.prepare()) return false;
     const auto zero = Clock::now();
     if (!session_.agree()) return false;  // So no target begins before any origin's zero.
-    // Compute, the operations made, those that count, and so many latencies.
-    std::array<double, 3 + kMostOperations> slowest{};
-    const std::span latencies_us = std::span{slowest}.subspan<3>();
+    // Compute, the operations made, those that count, and the parts of each.
+    std::array<double, 3 + kParts * kMostOperations> slowest{};
+    const std::span times_us = std::span{slowest}.subspan<3>();
     std::vector<double> begins_us;
     if (is_target()) {
       slowest[0] = timed_compute();
     } else {
-      begins_us = time_operations(zero, latencies_us);
+      begins_us = time_operations(zero, times_us);
     }
 
     // A delayed origin's last operations meet idle targets, and so many quick ones would outvote
@@ -112,7 +119,7 @@ class Passive {
     const double shortest_us = -session_.comm().max(is_target() ? -slowest[0] : -HUGE_VAL);
     const auto in_time = static_cast<std::size_t>(std::max<std::ptrdiff_t>(
         1, std::ranges::lower_bound(begins_us, shortest_us) - begins_us.begin()));
-    std::ranges::fill(latencies_us.subspan(in_time), 0);
+    std::ranges::fill(times_us.subspan(kParts * in_time), 0);
     slowest[1] = static_cast<double>(begins_us.size());
     slowest[2] = static_cast<double>(in_time);
     session_.comm().max(slowest);
@@ -124,8 +131,8 @@ class Passive {
     if (!session_.agree() || !sampler_.verify()) return false;
 
     cell.compute.time_us.push_back(slowest[0]);
-    for (const double time_us : latencies_us.first(static_cast<std::size_t>(slowest[2]))) {
-      cell.latency.time_us.push_back(time_us);
+    for (std::size_t i = 0; i < kParts * static_cast<std::size_t>(slowest[2]); i += kParts) {
+      cell.latency.add({times_us[i], 0, times_us[i + 1], times_us[i + 2]});
     }
     return true;
   }
@@ -140,6 +147,8 @@ class Passive {
                          ? kWorkUs * std::max(1.0, session_.job().threads_per_cpu)
                          : median(alone_.time_us);
     row.slowdown = *row.total_us / *row.compute_us;
+    row.post_us = median(cell.latency.post_us);
+    row.wait_us = median(cell.latency.wait_us);
     row.latency_us = median(latencies_us);
     row.latency_mean_us = mean(latencies_us);
     row.latency_p99_us = quantile(latencies_us, 0.99);

@@ -10,14 +10,25 @@
 
 namespace overlap::micro {
 
+// The parts of a sample. Each is the slowest rank's, so they need not add up.
+struct Timing {
+  double total_us = 0;
+  double compute_phase_us = 0;
+  double post_us = 0;
+  double wait_us = 0;
+};
+
 struct Row {
-  std::optional<int> compute_pct{};
+  std::optional<Amount> amount{};
   Mode mode = Mode::none;
   std::string placement{};
   std::optional<double> comm_us{}, compute_us{}, total_us{};
   std::optional<Interval> total_ci_us{};
   std::size_t samples = 0;
   std::optional<double> overlap_pct{}, slowdown{};
+  std::optional<Interval> overlap_ci_pct{};
+  std::optional<double> post_us{}, wait_us{};
+  double post_alone_us = 0, wait_alone_us = 0;  // Of a sweep's communication baseline.
   std::optional<double> latency_us{}, latency_mean_us{}, latency_p99_us{};
   std::optional<double> bandwidth_mbps{}, bus_bandwidth_mbps{};
 };
@@ -25,10 +36,19 @@ struct Row {
 // The raw samples of one cell or baseline.
 struct Series {
   std::string kind;
-  std::optional<int> compute_pct{};
+  std::optional<Amount> amount{};
   Mode mode = Mode::none;
   std::vector<double> time_us{};
-  std::vector<double> compute_phase_us{};  // Empty, or one for each time.
+  // Each is empty, or has one for each time.
+  std::vector<double> compute_phase_us{}, post_us{}, wait_us{};
+
+  void add(const Timing& timing) {
+    time_us.push_back(timing.total_us);
+    if (kind == "compute") return;
+    if (kind == "total") compute_phase_us.push_back(timing.compute_phase_us);
+    post_us.push_back(timing.post_us);
+    wait_us.push_back(timing.wait_us);
+  }
 };
 
 struct CaseResult {
@@ -49,6 +69,7 @@ struct Results {
   std::vector<Skipped> skipped{};
   std::vector<std::string> warnings{};
   bool completed = false;
+  bool link_bypassed = false;
 };
 
 }  // namespace overlap::micro

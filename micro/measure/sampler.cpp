@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "delay/delay.h"
 #include "micro/cli/errors.hpp"
 #include "micro/job/accelerator.hpp"
 
@@ -43,8 +42,13 @@ void Sampler::on_poll(void* sampler) {
   }
 }
 
+void Sampler::enter(Mode mode) {
+  mode_ = mode;
+  session_.modes().enter(mode);
+}
+
 bool Sampler::warm_up() {
-  session_.modes().enter(Mode::none);
+  enter(Mode::none);
   const long wanted = session_.options().warmups;
   for (long i = 0; i < wanted && (i == 0 || session_.budget_used() < kWarmupEnd); ++i) {
     if (!sample(true, 0)) return false;
@@ -63,10 +67,11 @@ std::optional<Timing> Sampler::sample(bool communicate, double work_us) {
   if (communicate) operation_.complete();
   const auto end = Clock::now();
 
-  std::array times{microseconds(end - begin), computes_ ? microseconds(computed - posted) : 0};
+  std::array times{microseconds(end - begin), computes_ ? microseconds(computed - posted) : 0,
+                   microseconds(posted - begin), microseconds(end - computed)};
   session_.comm().max(times);
   if (communicate && !verify()) return std::nullopt;
-  return Timing{times[0], times[1]};
+  return Timing{times[0], times[1], times[2], times[3]};
 }
 
 bool Sampler::prepare() {
@@ -86,15 +91,42 @@ bool Sampler::verify() {
 
 void Sampler::compute(double work_us) {
   const std::chrono::nanoseconds work{std::lround(work_us * 1e3)};
+  if (mode_ == Mode::test) return compute_and_test(work);
   session_.modes().start();
   try {
-    session_.options().gpu.computes ? session_.job().gpu->compute(work) : ndelay(work.count());
+    session_.compute().run(work);
   } catch (...) {
     session_.modes().stop();  // Before the operation that the thread advances is destroyed.
     throw;
   }
   session_.modes().stop();
   if (thread_failure_) std::rethrow_exception(thread_failure_);
+}
+
+// The target of a one-sided operation cannot know when its origins are done, so it never stops.
+void Sampler::compute_and_test(std::chrono::nanoseconds work) {
+  IdleReceive idle;
+  session_.compute().run(work, [&] {
+    const Operation::Tested state = operation_.test();
+    if (state == Operation::Tested::no_requests) idle.test();
+    return state != Operation::Tested::done;
+  });
+}
+
+std::optional<double> Sampler::link_bytes() const {
+  const Job& job = session_.job();
+  return job.link_rate ? received_bytes(job.link_interface) : std::nullopt;
+}
+
+// In each round, some host must have received at least one message of the case's size.
+void Sampler::check_link() {
+  if (session_.stopped()) return;
+  const std::optional<double> after = link_bytes();
+  const double crossed =
+      session_.comm().max(after && link_bytes_before_ ? *after - *link_bytes_before_ : -1);
+  const double least =
+      static_cast<double>(round_) * std::max(1.0, static_cast<double>(label_.size_bytes));
+  if (crossed >= 0 && crossed < least / 2) session_.link_bypassed(label_);
 }
 
 }  // namespace overlap::micro

@@ -9,12 +9,6 @@
 
 namespace overlap::micro {
 
-// Each is the slowest rank's.
-struct Timing {
-  double total_us = 0;
-  double compute_phase_us = 0;
-};
-
 class Sampler {
  public:
   Sampler(Session& session, Operation& operation, const Label& label);
@@ -25,10 +19,12 @@ class Sampler {
   [[nodiscard]] const Label& label() const { return label_; }
   Operation& operation() { return operation_; }
 
-  // Collective; leaves the session in mode `none`. False if the run has stopped.
+  // Not timed. The samples that follow are in this mode.
+  void enter(Mode mode);
+  // Collective; leaves the sampler in mode `none`. False if the run has stopped.
   bool warm_up();
 
-  // Collective; in the session's current mode. Empty if the run has stopped, which includes wrong
+  // Collective; in the current mode. Empty if the run has stopped, which includes wrong
   // data in this very sample.
   std::optional<Timing> sample(bool communicate, double work_us);
 
@@ -36,17 +32,24 @@ class Sampler {
   // the run has stopped. Every rank must have completed before any verifies.
   bool prepare();
   bool verify();
-  // Fixed work, between a start and a stop of the current mode's thread.
+  // Fixed work, with the current mode's thread or tests.
   void compute(double work_us);
+
+  // Collective, after the last sample: warns if the traffic went round an emulated link.
+  void check_link();
 
  private:
   static void on_poll(void* sampler);
+  void compute_and_test(std::chrono::nanoseconds work);
+  [[nodiscard]] std::optional<double> link_bytes() const;
 
   Session& session_;
   Operation& operation_;
   const Label& label_;
   bool computes_;
+  Mode mode_ = Mode::none;
   Round round_ = 0;
+  std::optional<double> link_bytes_before_ = link_bytes();
   // The progress thread writes these; its stop orders them before the rank's reads.
   bool thread_has_device_ = false;
   std::exception_ptr thread_failure_;

@@ -42,6 +42,7 @@ Session::Session(const std::string& benchmark, const Options& options, const Job
       job_{job},
       comm_{nap_for(job)},
       modes_{comm_, options.thread_level != ThreadLevel::single},
+      compute_{options, job, comm_},
       results_{.benchmark = benchmark, .warnings = setup_warnings(job)},
       outlets_{std::move(outlets)} {
   catch_interruptions();
@@ -106,6 +107,15 @@ void Session::record(CaseResult result) {
 
 void Session::warn(const std::string& warning) {
   if (std::ranges::count(results_.warnings, warning) == 0) results_.warnings.push_back(warning);
+}
+
+void Session::link_bypassed(Label label) {
+  label.size_bytes = 0;
+  results_.link_bypassed = true;
+  warn(fmt::format(
+      "The traffic of {} did not cross the emulated link, so its figures are not the link's. A "
+      "launcher's flag may have chosen shared memory, or the ranks that talk may share a host.",
+      describe(label)));
 }
 
 void Session::begin_case(const Label& label, std::size_t index, std::size_t count) {

@@ -9,6 +9,7 @@
 #include "micro/job/job.hpp"
 #include "micro/job/mpi.hpp"
 #include "micro/measure/budget.hpp"
+#include "micro/measure/compute.hpp"
 #include "micro/measure/modes.hpp"
 #include "micro/measure/results.hpp"
 
@@ -35,6 +36,7 @@ class Session {
   [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] const Comm& comm() const { return comm_; }
   ModeSwitch& modes() { return modes_; }
+  Compute& compute() { return compute_; }
 
   // Collective, and a barrier. Returns false, on all ranks, once any has failed or been
   // interrupted; the case then records what it has and returns.
@@ -60,6 +62,9 @@ class Session {
   // Said once, however many cases give it.
   void warn(const std::string& warning);
 
+  // Warns that this case's traffic did not cross the emulated link.
+  void link_bypassed(Label label);
+
   // For the program's main loop.
   void begin_case(const Label& label, std::size_t index, std::size_t count);
   void skip(const Label& label, const std::string& reason);
@@ -76,6 +81,7 @@ class Session {
   const Job& job_;
   Comm comm_;
   ModeSwitch modes_;
+  Compute compute_;
   Results results_;
   Outlets outlets_;
 

@@ -1,6 +1,7 @@
 #include "micro/measure/statistics.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -40,6 +41,33 @@ std::optional<double> overlap_percent(double comm, double compute, double total)
   const double shorter = std::min(comm, compute);
   if (shorter <= 0) return std::nullopt;
   return 100 * (comm + compute - total) / shorter;
+}
+
+Estimate estimate(const std::vector<double>& values) {
+  return {median(values), median_interval(values)};
+}
+
+// Each median in turn goes to the ends of its interval, and the changes that this makes in either
+// direction add in quadrature. That keeps the skew of timings, and the kink where comm is compute.
+std::optional<Interval> overlap_interval(const Estimate& comm, const Estimate& compute,
+                                         const Estimate& total) {
+  const auto centre = overlap_percent(comm.value, compute.value, total.value);
+  const std::array intervals{comm.interval, compute.interval, total.interval};
+  double below = 0;
+  double above = 0;
+  for (std::size_t i = 0; i < intervals.size(); ++i) {
+    const std::optional<Interval>& interval = intervals[i];
+    if (!centre || !interval || interval->low <= 0) return std::nullopt;
+    const auto change = [&](double end) {
+      std::array values{comm.value, compute.value, total.value};
+      values[i] = end;
+      return *overlap_percent(values[0], values[1], values[2]) - *centre;
+    };
+    const auto [least, most] = std::minmax({0.0, change(interval->low), change(interval->high)});
+    below = std::hypot(below, least);
+    above = std::hypot(above, most);
+  }
+  return Interval{*centre - below, *centre + above};
 }
 
 }  // namespace overlap::micro

@@ -23,4 +23,14 @@ std::optional<Interval> median_interval(std::vector<double> values);
 // How much of the shorter of communication and compute was hidden. Not clamped.
 std::optional<double> overlap_percent(double comm, double compute, double total);
 
+// A median, and its interval if it has one.
+struct Estimate {
+  double value;
+  std::optional<Interval> interval;
+};
+Estimate estimate(const std::vector<double>& values);
+// The 95% interval of overlap_percent, from the intervals of three independent medians.
+std::optional<Interval> overlap_interval(const Estimate& comm, const Estimate& compute,
+                                         const Estimate& total);
+
 }  // namespace overlap::micro

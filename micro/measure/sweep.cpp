@@ -6,6 +6,7 @@
 
 #include "micro/measure/methods.hpp"
 #include "micro/measure/summary.hpp"
+#include "micro/measure/verdict.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -41,19 +42,19 @@ class Sweep {
   void run() {
     for (const Mode mode : options_.modes) placements_[mode] = session_.modes().placement(mode);
     if (!sampler_.warm_up()) return;
-    double scale_us = pilot(true, 0, kPilotEnd);
+    double scale_us = fixed() ? 0 : pilot(true, 0, kPilotEnd);
     for (int pass = 1;; ++pass) {
       const double begin_s = session_.case_seconds();
       lay_out_cells(scale_us);
       take_rounds();
-      if (session_.stopped() || pass == kMostPasses || session_.budget_used() > kPilotEnd ||
-          session_.case_seconds() - begin_s > kQuickPassS) {
+      if (fixed() || session_.stopped() || pass == kMostPasses ||
+          session_.budget_used() > kPilotEnd || session_.case_seconds() - begin_s > kQuickPassS) {
         break;
       }
       const double comm_us = median(series_.front().time_us);
       if (!drifted(scale_us, comm_us, kRescaleRatio)) break;
       scale_us = comm_us;
-      session_.modes().enter(Mode::none);
+      sampler_.enter(Mode::none);
     }
     CaseResult result = so_far();
     if (!result.rows.empty()) add_warnings(result.rows, scale_us);
@@ -66,6 +67,8 @@ class Sweep {
     bool communicate;
     double work_us;
   };
+
+  [[nodiscard]] bool fixed() const { return options_.compute.front().fixed; }
 
   // The median of a few samples with no thread; at least one, unless the run has stopped.
   double pilot(bool communicate, double work_us, double budget_end) {
@@ -117,15 +120,17 @@ class Sweep {
     series_.clear();
     add({.kind = "comm"}, true, 0, kCommSamplesPerRound);
     const std::optional<double> stretch = known_stretch();
-    const double full_work_us = stretch ? comm_us / *stretch : fit_work(comm_us);
-    for (const int pct : options_.compute_pcts) {
-      const double work_us = full_work_us * pct / 100;
-      if (stretch) least_compute_us_[pct] = work_us * *stretch;
-      if (pct > 0 && !has_mpi_thread(session_.job())) {
-        add({.kind = "compute", .compute_pct = pct}, false, work_us);
+    // A fixed time is never fitted, so that every launch does the same work.
+    const double unit_us =
+        fixed() ? 1e-3 : (stretch ? comm_us / *stretch : fit_work(comm_us)) / 100;
+    for (const Amount amount : options_.compute) {
+      const double work_us = unit_us * static_cast<double>(amount.value);
+      if (stretch) least_compute_us_[amount] = work_us * *stretch;
+      if (amount.value > 0 && !has_mpi_thread(session_.job())) {
+        add({.kind = "compute", .amount = amount}, false, work_us);
       }
       for (const Mode mode : options_.modes) {
-        add({.kind = "total", .compute_pct = pct, .mode = mode}, true, work_us);
+        add({.kind = "total", .amount = amount, .mode = mode}, true, work_us);
       }
     }
   }
@@ -143,7 +148,7 @@ class Sweep {
       double taken = 0;
       for (const Mode mode : order) {
         std::shuffle(blocks_[mode].begin(), blocks_[mode].end(), random);
-        session_.modes().enter(mode);
+        sampler_.enter(mode);
         for (const Cell& cell : blocks_[mode]) {
           if (!take(cell)) return false;
           checkpoint(++taken / static_cast<double>(cells));
@@ -159,9 +164,7 @@ class Sweep {
     const auto timing = sampler_.sample(cell.communicate, cell.work_us);
     if (!timing) return false;
     Series& series = series_[cell.series];
-    if (session_.comm().rank() != 0 && series.kind != "comm") return true;
-    series.time_us.push_back(timing->total_us);
-    if (series.kind == "total") series.compute_phase_us.push_back(timing->compute_phase_us);
+    if (session_.comm().rank() == 0 || series.kind == "comm") series.add(*timing);
     return true;
   }
 
@@ -178,7 +181,7 @@ class Sweep {
           "Communication of under {} us is near the timer's resolution and the machine's noise: "
           "compare its totals, not its overlap.",
           kShortestSoundUs));
-    } else if (drifted(scale_us, comm_us, 1.3)) {
+    } else if (!fixed() && drifted(scale_us, comm_us, 1.3)) {
       session_.warn(
           "The communication time drifted by over 30% after the compute was scaled to it: trust "
           "the measured compute time, not its percentage.");
@@ -194,7 +197,7 @@ class Sweep {
   const Options& options_;
   Sampler& sampler_;
   std::map<Mode, std::string> placements_;
-  std::map<int, double> least_compute_us_;
+  std::map<Amount, double> least_compute_us_;
   std::map<Mode, std::vector<Cell>> blocks_;  // The baselines go with `none`.
   std::vector<Series> series_;                // The first is `comm`; only rank 0 fills the rest.
 };

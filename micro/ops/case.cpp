@@ -22,6 +22,7 @@ std::string describe(const Label& label) {
     std::ranges::replace(column, '_', ' ');
     text += fmt::format(", {} {}", column, value->second);
   }
+  if (label.compute_kind == "memory") text += ", memory-bound compute";
   return text;
 }
 

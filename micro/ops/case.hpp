@@ -19,6 +19,7 @@ struct Label {
   std::size_t size_bytes = 0;
   std::string memory = "host";
   std::map<std::string, std::string> variant{};  // By column.
+  std::string compute_kind{};                    // Empty without compute.
 };
 
 // "put, 8 B, window create". A size of 0 and the values that go without saying are left out.

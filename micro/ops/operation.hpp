@@ -20,6 +20,9 @@ class Operation {
   // For an operation that MPI cannot finish alone: does what needs no waiting. In a run with a
   // device, the progress thread calls it at any time between its start and its stop.
   virtual void advance() {}
+  // For the mode `test`: one call that does not wait, as a tuned program would make.
+  enum class Tested { pending, done, no_requests };
+  virtual Tested test() { return Tested::no_requests; }
   virtual void complete() = 0;
   // Before verify, if every rank has posted and completed more than once since prepare.
   virtual void repeated(long /*steps*/) {}

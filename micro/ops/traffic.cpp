@@ -50,12 +50,16 @@ class Traffic : public Operation {
   }
   void verify(Round round) const final {
     for (std::size_t i = 0; i < layout_.messages * layout_.receive_blocks; ++i) {
-      receive_.block(i, layout_.block_bytes).expect(contents(route_.origin(i), round));
+      const Origin origin = route_.origin(i);
+      if (origin.rank == Origin::kNobody) continue;
+      receive_.block(i, layout_.block_bytes).expect(contents(origin, round));
     }
   }
   [[nodiscard]] Side side() const final { return route_.side; }
 
  protected:
+  static Tested state(bool done) { return done ? Tested::done : Tested::pending; }
+
   void call_mpi(Form form, Requests& requests) const {
     const std::size_t bytes = layout_.block_bytes;
     for (std::size_t i = 0; i < layout_.messages; ++i) {
@@ -89,6 +93,7 @@ class Direct final : public Traffic {
   Direct(const Job& job, const Leg& leg) : Traffic{job, leg}, form_{leg.form} {}
 
   void post() override { call_mpi(form_, requests_); }
+  Tested test() override { return state(requests_.test()); }
   void complete() override { requests_.wait(); }
 
  private:
@@ -104,6 +109,7 @@ class Persistent final : public Traffic {
   ~Persistent() override { requests_.free(); }
 
   void post() override { requests_.start(); }
+  Tested test() override { return state(requests_.test_and_keep()); }
   void complete() override { requests_.wait_and_keep(); }
 
  private:
@@ -119,6 +125,7 @@ class Staged final : public Traffic, gpu::Channel {
 
   void post() override { pipeline_.begin(send_.data(), receive_.data()); }
   void advance() override { pipeline_.advance(); }
+  Tested test() override { return state(pipeline_.advance()); }
   void complete() override {
     while (!pipeline_.advance()) continue;
   }

@@ -23,6 +23,7 @@ struct Call {
 // A block of a rank's send buffer.
 struct Origin {
   static constexpr int kSumOfAll = -1;
+  static constexpr int kNobody = -2;  // The block is not written.
 
   int rank;
   std::size_t block;
@@ -35,6 +36,7 @@ struct Route {
   // Where each block of the receive buffer comes from.
   std::function<Origin(std::size_t block)> origin;
   std::function<void(const Call&)> by_mpi;
+  const char* persistent_call = nullptr;  // For one that not every MPI has: its name, less "MPI_".
   void (gpu::Collectives::*by_vendor)(void*, void*, std::size_t) = nullptr;
   bool sums = false;
   Side side = Side::all;  // Either `all` on every rank, or on none.

@@ -8,6 +8,8 @@ int main(int argc, char** argv) {
       size_flag(options, "8:1M", sizeof(double)),
       {"--blocking", "", "Plain latency and bandwidth of the blocking call, not an overlap sweep",
        [&](Text) { options.blocking = true; }},
+      {"--persistent", "", "Use MPI's persistent collectives",
+       [&](Text) { options.persistent = true; }},
   };
   return run_benchmark(
       argc, argv, options,
@@ -16,7 +18,7 @@ int main(int argc, char** argv) {
                 "their plain latency and bus bandwidth. A size is one rank's block.",
        .least_ranks = 1,
        .flags =
-           joined({own, sweep_flags(options), gpu_flags(options.gpu), {library_flag(options.gpu)}}),
+           joined({own, sweep_flags(options), compute_flags(options), {library_flag(options.gpu)}}),
        .plan = plan_collectives,
        .only_plain = [](const Options& chosen) { return chosen.blocking; }});
 }

@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
       {.name = "overlap_passive",
        .about = "Measures how long a one-sided operation takes while its target computes, beside "
                 "how much that slows the target down. Run it under progress_run for the doorbell.",
-       .flags = joined({own, gpu_flags(options.gpu)}),
+       .flags = joined({own, compute_flags(options)}),
        .reporters = {{"table", passive_table}},
        .plan = plan_rma,
        .passive = true});

@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
        .about = "Measures point-to-point communication: how far exchange, send and halo overlap "
                 "computation, and plain latency, bandwidth and bibandwidth.",
        .flags = joined(
-           {own, sweep_flags(options), gpu_flags(options.gpu), memory_arguments(options.gpu)}),
+           {own, sweep_flags(options), compute_flags(options), memory_arguments(options.gpu)}),
        .plan = plan_pt2pt,
        .only_plain = pt2pt_is_plain});
 }

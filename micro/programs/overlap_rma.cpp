@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <climits>
 
 #include "micro/cli/errors.hpp"
@@ -29,6 +30,9 @@ int main(int argc, char** argv) {
       throw UsageError{
           "--format uti holds one case: give one operation, size and window, or use csv"};
     }
+    if (chosen.format == "uti" && std::ranges::count(chosen.modes, Mode::test) > 0) {
+      throw UsageError{"--format uti has no column for the mode test; use csv"};
+    }
     return cases;
   };
   return run_benchmark(
@@ -36,7 +40,7 @@ int main(int argc, char** argv) {
       {.name = "overlap_rma",
        .about = "Measures how far one-sided communication overlaps computation, without a progress "
                 "thread and with one.",
-       .flags = joined({own, sweep_flags(options), gpu_flags(options.gpu)}),
+       .flags = joined({own, sweep_flags(options), compute_flags(options)}),
        .reporters = {{"table", sweep_table}, {"uti", uti_table}},
        .plan = plan});
 }

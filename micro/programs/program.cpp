@@ -9,7 +9,6 @@
 #include <cstring>
 #include <thread>
 
-#include "delay/delay.h"
 #include "micro/cli/errors.hpp"
 #include "micro/job/accelerator.hpp"
 #include "micro/measure/methods.hpp"
@@ -50,6 +49,7 @@ void keep_freed_memory() {
 }
 
 void label_compute(Label& label, const Options& options, bool passive) {
+  label.compute_kind = kComputeKindNames[static_cast<std::size_t>(options.compute_kind)];
   label.variant["compute_with"] = options.gpu.computes ? "gpu" : "cpu";
   if (passive) return;
   label.variant["compute_on"] = kSideNames[static_cast<std::size_t>(options.compute_on)];
@@ -58,8 +58,12 @@ void label_compute(Label& label, const Options& options, bool passive) {
 void measure(Session& session, const Case& planned, bool passive) {
   const std::unique_ptr<Operation> operation = planned.make();
   Sampler sampler{session, *operation, planned.label};
-  if (planned.plain) return run_plain(session, sampler, *planned.plain);
-  passive ? run_passive(session, sampler) : run_sweep(session, sampler);
+  if (planned.plain) {
+    run_plain(session, sampler, *planned.plain);
+  } else {
+    passive ? run_passive(session, sampler) : run_sweep(session, sampler);
+  }
+  sampler.check_link();
 }
 
 void run_cases(Session& session, const std::vector<Case>& plan, bool passive) {
@@ -165,7 +169,7 @@ class Program {
     for (Case& each : plan) {
       if (!each.plain) label_compute(each.label, options_, benchmark_.passive);
     }
-    require_runnable(plan, job);
+    require_runnable(plan, options_, job);
 
     ProgressBar bar{speaks_};
     std::optional<RunFolder> folder;  // Claimed only once the session has accepted its settings.
@@ -177,7 +181,6 @@ class Program {
     }
     Session session{benchmark_.name, options_, job, outlets};
     if (!gpu_problem_.empty()) session.warn(fmt::format("No GPU is measured: {}.", gpu_problem_));
-    ndelay_init(0);
     run_cases(session, plan, benchmark_.passive);
     bar.clear();
     if (session.results().skipped.size() == plan.size()) session.fail("no case could run");

@@ -8,6 +8,7 @@
 #include "micro/cli/errors.hpp"
 #include "micro/job/accelerator.hpp"
 #include "micro/job/mpi.hpp"
+#include "micro/measure/memory_work.hpp"
 #include "support/launchers.hpp"
 #include "support/node.hpp"
 
@@ -36,8 +37,12 @@ void require_room(const std::vector<Case>& plan, double Case::*bytes, const std:
 }
 
 // Linux grants memory that it does not have, and then kills the job that touches it.
-void require_memory(const std::vector<Case>& plan, const Job& job) {
+void require_memory(std::vector<Case> plan, const Options& options, const Job& job) {
   const RankInfo& own = job.ranks[support::world_rank()];
+  if (options.compute_kind == ComputeKind::memory) {
+    const auto streamed = static_cast<double>(own.threads * MemoryWork::bytes_per_thread());
+    for (Case& each : plan) each.host_bytes += streamed;
+  }
   require_room(plan, &Case::host_bytes, own.machine, own.host,
                available_memory_bytes().value_or(INFINITY));
   if (!job.gpu) return;
@@ -63,8 +68,8 @@ void require_ranks(const Job& job, int least) {
       least, job.ranks.size(), job.mpi_version)};
 }
 
-void require_runnable(const std::vector<Case>& plan, const Job& job) {
-  require_memory(plan, job);
+void require_runnable(const std::vector<Case>& plan, const Options& options, const Job& job) {
+  require_memory(plan, options, job);
   if (std::ranges::any_of(plan, [](const Case& each) { return each.skip_reason.empty(); })) return;
   throw UsageError{fmt::format("{}: {}", describe(plan.at(0).label), plan.at(0).skip_reason)};
 }

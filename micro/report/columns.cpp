@@ -8,14 +8,14 @@ Value optional_value(std::optional<double> number) { return number ? Value{*numb
 }  // namespace
 
 Record case_columns(const Results& results, const Job& job, const Label& label,
-                    std::optional<int> compute_pct, Mode mode) {
+                    std::optional<Amount> amount, Mode mode) {
   return {{"benchmark", results.benchmark},
           {"operation", label.operation},
           {"size_bytes", static_cast<long>(label.size_bytes)},
           {"memory", label.memory},
           {"ranks", std::ssize(job.ranks)},
           {"nodes", std::ssize(job.hosts)},
-          {"compute_pct", compute_pct ? Value{long{*compute_pct}} : Value{}},
+          {"compute_pct", amount && !amount->fixed ? Value{amount->value} : Value{}},
           {"mode", name_of(mode)}};
 }
 
@@ -29,6 +29,12 @@ Record variant_columns(const Label& label) {
     value = number ? Value{std::stol(found->second)} : Value{found->second};
   }
   return record;
+}
+
+Record compute_columns(const Label& label, std::optional<Amount> amount) {
+  return {{"compute_kind", label.compute_kind.empty() ? Value{} : Value{label.compute_kind}},
+          {"compute_asked_us",
+           amount && amount->fixed ? Value{static_cast<double>(amount->value) / 1e3} : Value{}}};
 }
 
 Record row_columns(const Results& results, const Job& job, const Label& label, const Row& row) {
@@ -47,8 +53,14 @@ Record row_columns(const Results& results, const Job& job, const Label& label, c
       {"bandwidth_mbps", optional_value(row.bandwidth_mbps)},
       {"bus_bandwidth_mbps", optional_value(row.bus_bandwidth_mbps)},
       {"latency_mean_us", optional_value(row.latency_mean_us)}};
-  Record record = case_columns(results, job, label, row.compute_pct, row.mode);
-  for (const Record& part : {figures, variant_columns(label)}) {
+  const Record details{
+      {"overlap_ci_low_pct", row.overlap_ci_pct ? Value{row.overlap_ci_pct->low} : Value{}},
+      {"overlap_ci_high_pct", row.overlap_ci_pct ? Value{row.overlap_ci_pct->high} : Value{}},
+      {"post_us", optional_value(row.post_us)},
+      {"wait_us", optional_value(row.wait_us)}};
+  Record record = case_columns(results, job, label, row.amount, row.mode);
+  for (const Record& part :
+       {figures, variant_columns(label), details, compute_columns(label, row.amount)}) {
     record.insert(record.end(), part.begin(), part.end());
   }
   return record;

@@ -36,17 +36,22 @@ std::string results_csv(const Results& results, const Job& job) {
 
 std::string samples_csv(const Results& results, const Job& job) {
   const auto cell = [&](const Label& label, const Series& series, bool names) {
-    return csv_line(case_columns(results, job, label, series.compute_pct, series.mode), names) +
-           ',' + csv_line(variant_columns(label), names);
+    return csv_line(case_columns(results, job, label, series.amount, series.mode), names) + ',' +
+           csv_line(variant_columns(label), names);
   };
-  std::string text = cell({}, {}, true) + ",kind,sample,time_us,compute_phase_us\n";
+  std::string text = cell({}, {}, true) + ",kind,sample,time_us,compute_phase_us,post_us,wait_us," +
+                     csv_line(compute_columns({}, {}), true) + '\n';
   for (const CaseResult& each : results.cases) {
     for (const Series& series : each.series) {
       const std::string start = cell(each.label, series, false);
+      const std::string end = csv_line(compute_columns(each.label, series.amount), false);
       for (std::size_t i = 0; i < series.time_us.size(); ++i) {
-        const bool has_phase = !series.compute_phase_us.empty();
-        text += fmt::format("{},{},{},{},{}\n", start, series.kind, i, csv_value(series.time_us[i]),
-                            has_phase ? csv_value(series.compute_phase_us[i]) : "");
+        const auto part = [i](const std::vector<double>& us) {
+          return us.empty() ? "" : csv_value(us[i]);
+        };
+        text += fmt::format("{},{},{},{},{},{},{},{}\n", start, series.kind, i,
+                            part(series.time_us), part(series.compute_phase_us),
+                            part(series.post_us), part(series.wait_us), end);
       }
     }
   }

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "micro/measure/verdict.hpp"
 #include "micro/report/columns.hpp"
 #include "micro/report/reporters.hpp"
 
@@ -40,6 +41,7 @@ Json metadata(const Results& results, const Job& job) {
   for (const CaseResult& each : results.cases) {
     const std::string start = results.cases.size() > 1 ? describe(each.label) + ": " : "";
     for (const std::string& sentence : each.verdict) verdict.push_back(start + sentence);
+    if (const Row* loss = worst_loss(each.rows)) verdict.push_back(start + explain_loss(*loss));
   }
   Json skipped = Json::array();
   for (const Skipped& each : results.skipped) {
@@ -71,6 +73,7 @@ Json metadata(const Results& results, const Job& job) {
       {"oversubscribed", job.oversubscribed},
       {"emulated_link", job.link_rate.has_value()},
       {"link_rate", or_null(job.link_rate)},
+      {"link_bypassed", results.link_bypassed},
       {"preloaded", job.preloaded},
       {"verdict", verdict},
       {"warnings", results.warnings},

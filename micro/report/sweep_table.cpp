@@ -5,7 +5,7 @@
 #include <span>
 
 #include "micro/cli/parse.hpp"
-#include "micro/measure/summary.hpp"
+#include "micro/measure/verdict.hpp"
 #include "micro/report/reporters.hpp"
 #include "micro/report/text.hpp"
 
@@ -22,7 +22,7 @@ std::string without_size(Label label) {
   return describe(label);
 }
 
-// Two columns of the caller's, then three for each mode.
+// Two columns of the caller's, then four for each mode.
 class ModeGrid {
  public:
   ModeGrid(std::vector<std::string> header, const std::vector<Row>& rows) {
@@ -31,7 +31,7 @@ class ModeGrid {
     for (const auto& [mode, title] : modes) {
       first_column_[mode] = header.size();
       titles_[header.size()] = title;
-      header.insert(header.end(), {"total", "+/-", "overlap"});
+      header.insert(header.end(), {"total", "+/-", "overlap", "+/-"});
     }
     grid_.push_back(std::move(header));
   }
@@ -46,6 +46,8 @@ class ModeGrid {
     line[column] = format_figure(row.total_us);
     line[column + 1] = format_spread(row);
     if (row.overlap_pct) line[column + 2] = fmt::format("{}%", std::lround(*row.overlap_pct));
+    if (const auto& interval = row.overlap_ci_pct)
+      line[column + 3] = fmt::format("{:.0f}", (interval->high - interval->low) / 2);
   }
 
   [[nodiscard]] std::string text() const { return align(grid_, titles_); }
@@ -68,33 +70,42 @@ std::string legend(Sizes sizes) {
 std::string one_sweep(const CaseResult& sweep) {
   ModeGrid grid{{"compute", "alone"}, sweep.rows};
   for (const Row& row : sweep.rows) {
-    grid.add(fmt::format("{}%", *row.compute_pct), row.compute_us, row);
+    grid.add(format_amount(*row.amount), row.compute_us, row);
   }
   std::string text =
       fmt::format("\n{}\nCommunication alone takes {} us. {}\n\n{}", describe(sweep.label),
                   format_figure(sweep.rows.front().comm_us), legend({&sweep, 1}), grid.text());
   if (!sweep.verdict.empty()) text += fmt::format("\n{}\n", fmt::join(sweep.verdict, "\n"));
+  if (const Row* loss = worst_loss(sweep.rows)) text += explain_loss(*loss) + '\n';
   return text;
 }
 
 std::string sweeps_by_size(Sizes sizes) {
   const std::vector<Row>& complete = sizes.front().rows;  // Only the last can have been cut short.
-  const std::vector<Row> headline = headline_rows(complete);
-  const int pct = *(headline.empty() ? complete : headline).front().compute_pct;
+  const CaseResult& largest = sizes.back();
+  const std::vector<Row> headline = headline_rows(largest.rows);
+  const Amount amount = *(headline.empty() ? complete : headline).front().amount;
   ModeGrid grid{{"size", "comm"}, complete};
+  std::vector<Row> shown;
+  std::vector<std::string> size_of_shown;
   for (const CaseResult& each : sizes) {
     for (const Row& row : each.rows) {
-      if (row.compute_pct == pct) grid.add(format_size(each.label.size_bytes), row.comm_us, row);
+      if (row.amount != amount) continue;
+      shown.push_back(row);
+      grid.add(size_of_shown.emplace_back(format_size(each.label.size_bytes)), row.comm_us, row);
     }
   }
   std::string text = fmt::format(
-      "\n{}\nAt {}% compute; --format csv has every percentage. comm is communication alone.\n{}"
-      "\n\n{}",
-      without_size(sizes.front().label), pct, legend(sizes), grid.text());
-  const CaseResult& largest = sizes.back();
-  if (largest.verdict.empty()) return text;
-  return text + fmt::format("\nFor {}:\n{}\n", format_size(largest.label.size_bytes),
-                            fmt::join(largest.verdict, "\n"));
+      "\n{}\nAt {} compute; --format csv has every amount. comm is communication alone.\n{}\n\n{}",
+      without_size(sizes.front().label), format_amount(amount), legend(sizes), grid.text());
+  if (!largest.verdict.empty()) {
+    text += fmt::format("\nFor {}:\n{}\n", format_size(largest.label.size_bytes),
+                        fmt::join(largest.verdict, "\n"));
+  }
+  if (const Row* loss = worst_loss(shown)) {
+    text += fmt::format("\nFor {}:\n{}\n", size_of_shown[loss - shown.data()], explain_loss(*loss));
+  }
+  return text;
 }
 
 std::string plain_by_size(Sizes sizes) {
@@ -118,7 +129,7 @@ std::string plain_by_size(Sizes sizes) {
 }
 
 std::string tables_of(Sizes sizes) {
-  if (!sizes.front().rows.front().compute_pct) return plain_by_size(sizes);
+  if (!sizes.front().rows.front().amount) return plain_by_size(sizes);
   if (sizes.size() > kMostFullTables) return sweeps_by_size(sizes);
   std::string text;
   for (const CaseResult& sweep : sizes) text += one_sweep(sweep);

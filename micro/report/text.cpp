@@ -57,11 +57,13 @@ std::string format_mode(const Row& row) {
 }
 
 std::string heading(const Results& results, const Job& job) {
-  return fmt::format(
-      "{} on {}: {} rank{}, {} node{}{}{}{}\n", results.benchmark, job.mpi_version,
-      job.ranks.size(), job.ranks.size() == 1 ? "" : "s", job.hosts.size(),
-      job.hosts.size() == 1 ? "" : "s", job.link_rate ? ", emulated link at " + *job.link_rate : "",
-      job.preloaded ? ", with the doorbell" : "", results.completed ? "" : " (INCOMPLETE)");
+  std::string text = fmt::format(
+      "{} on {}: {} rank{}, {} node{}", results.benchmark, job.mpi_version, job.ranks.size(),
+      job.ranks.size() == 1 ? "" : "s", job.hosts.size(), job.hosts.size() == 1 ? "" : "s");
+  if (job.link_rate) text += ", emulated link at " + *job.link_rate;
+  if (results.link_bypassed) text += " (BYPASSED)";
+  if (job.preloaded) text += ", with the doorbell";
+  return text + (results.completed ? "\n" : " (INCOMPLETE)\n");
 }
 
 }  // namespace overlap::micro

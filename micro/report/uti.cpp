@@ -11,10 +11,12 @@ std::string uti_table(const Results& results, const Job& job) {
   const CaseResult& sweep = results.cases.front();
   const auto whole = [](std::optional<double> us) { return fmt::format("{:.0f}", *us); };
 
-  std::map<int, std::array<std::string, 4>> lines;
+  std::map<Amount, std::array<std::string, 4>> lines;
   for (const Row& row : sweep.rows) {
-    lines[*row.compute_pct][0] = whole(row.compute_us);
-    lines[*row.compute_pct][1 + static_cast<std::size_t>(row.mode)] = whole(row.total_us);
+    lines[*row.amount][0] = whole(row.compute_us);
+    lines[*row.amount][row.mode == Mode::none       ? 1
+                       : row.mode == Mode::progress ? 2
+                                                    : 3] = whole(row.total_us);
   }
   std::string text = fmt::format(
       "ndoubles={},nproc={}\n#threads={}\nt_comm_ave: {} usec\n"

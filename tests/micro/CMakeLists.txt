@@ -4,16 +4,17 @@ overlap_gtest(micro_test
   LIBRARIES micro_core)
 
 # For LD_PRELOAD: MPIs and libraries with a fault, or with a feature that the real one lacks.
-foreach(name aware_mpi corrupting_mpi dropping_mpi no_work)
+foreach(name aware_mpi corrupting_mpi dropping_mpi lacking_mpi no_work)
   add_library(${name} MODULE shims/${name}.cpp)
   target_link_libraries(${name} PRIVATE MPI::MPI_CXX)
 endforeach()
+target_compile_options(lacking_mpi PRIVATE -O2)
 target_link_libraries(aware_mpi PRIVATE stand_in_runtime)
 add_library(stand_in_nccl MODULE "${PROJECT_SOURCE_DIR}/tests/gpu/stand_in/nccl.cpp")
 target_link_libraries(stand_in_nccl PRIVATE stand_in_runtime MPI::MPI_CXX)
 
 overlap_pytest(rma FILES programs/test_rma.py LABELS mpi sanitize)
-overlap_pytest(micro FILES programs/test_coll.py programs/test_failures.py
+overlap_pytest(micro FILES programs/test_coll.py programs/test_compute.py programs/test_failures.py
                programs/test_passive.py programs/test_pt2pt.py programs/test_stand_in.py LABELS mpi)
 overlap_pytest(transfer FILES programs/test_transfer.py test_folders.py LABELS unit)
 overlap_pytest(benchmarks_on_hardware FILES programs/test_hardware.py LABELS gpu)

@@ -8,6 +8,7 @@ BRIEF = ("-i", 2, "-x", 1, "--max-time", 1)
 ONE_CELL = "--compute 100 --modes progress"
 COLLECTIVES = ["allreduce", "bcast", "reduce", "gather", "scatter", "allgather", "alltoall",
                "reduce_scatter", "sendrecv"]
+MPI_COLLECTIVES = [*COLLECTIVES, "neighbor_alltoall"]
 
 
 class Found(NamedTuple):

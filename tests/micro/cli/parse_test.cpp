@@ -24,13 +24,56 @@ TEST(Parse, Sizes) {
   }
 }
 
+std::vector<long> amount_values(std::string_view text) {
+  std::vector<long> values;
+  for (const Amount amount : parse_amounts(text)) values.push_back(amount.value);
+  return values;
+}
+
+template <class Parse>
+std::string refusal(Parse parse, const char* text) try {
+  parse(text);
+  return "accepted";
+} catch (const UsageError& error) {
+  return error.what();
+}
+
 TEST(Parse, Percentages) {
-  EXPECT_EQ(parse_percentages("0:150:10").size(), 16);
-  EXPECT_EQ(parse_percentages("0:25:10"), (std::vector{0, 10, 20}));
-  EXPECT_EQ(parse_percentages("100,50,100"), (std::vector{50, 100}));
+  EXPECT_EQ(parse_amounts("0:150:10").size(), 16);
+  EXPECT_EQ(amount_values("0:25:10"), (std::vector<long>{0, 10, 20}));
+  EXPECT_EQ(parse_amounts("100,50,100"), (std::vector<Amount>{{50}, {100}}));
   for (const char* bad : {"", "50,", "-10", "0:100", "0:100:0", "100:0:10", "1.5", "99999999999"}) {
-    EXPECT_THROW(parse_percentages(bad), UsageError) << bad;
+    EXPECT_THROW(parse_amounts(bad), UsageError) << bad;
   }
+}
+
+TEST(Parse, FixedTimes) {
+  EXPECT_EQ(parse_amounts("2ms,500us,0.5 MS,500µs"),
+            (std::vector<Amount>{{500'000, true}, {2'000'000, true}}));
+  EXPECT_EQ(amount_values("0:1ms:400us,7ns,1e-3s"),
+            (std::vector<long>{0, 7, 400'000, 800'000, 1'000'000}));
+  for (const char* bad :
+       {"50,1ms", "1ms:200:10us", "ms", "5min", "5secs", "-1us", "nans", "infs", "0.1ns", "1001s",
+        "1e999s", "1ms:2ms", "2ms:1ms:1us", "0:1s:0s", "0:1000s:1ns"}) {
+    EXPECT_NE(refusal(parse_amounts, bad).find("percentages (50,100) or times in ns, us, ms or s"),
+              std::string::npos)
+        << bad;
+  }
+  for (const char* text : {"0 us", "7 ns", "500 us", "1.5 ms", "1.000001 s"}) {
+    EXPECT_EQ(format_amount(parse_amounts(text).at(0)), text);
+  }
+}
+
+TEST(Parse, ANumberThatIsTooLargeIsToldTheLimit) {
+  const auto names = [](const std::string& message, const char* limit) {
+    EXPECT_NE(message.find(limit), std::string::npos) << message;
+  };
+  names(refusal(parse_size, "99999999999999999999999"), "1048576 GiB");
+  names(refusal(parse_size, "1048577G"), "1048576 GiB");
+  names(refusal(parse_seconds, "1e999"), "1e308");
+  names(refusal(parse_time, "99999999999999999999s"), "1000s");
+  names(refusal(parse_amounts, "99999999999999999999"), "to 10000");
+  names(refusal(parse_amounts, "0:1s:1ns"), "10001 rows");
 }
 
 TEST(Parse, NumbersAndWords) {
@@ -91,8 +134,8 @@ bool parses_soundly(Parse parse, int least, const std::string& text) try {
 }
 
 TEST(ParseProperty, AnyTextGivesASoundValueOrAUsageError) {
-  const std::vector<std::string> pieces{"0", "1", "8", "50", "999999999", ":",  ":",   ",",
-                                        "-", ".", " ", "K",  "g",         "iB", "\xff"};
+  const std::vector<std::string> pieces{"0", "1", "8", "50", "999999999", ":",  ":",  ",",
+                                        "-", ".", " ", "K",  "g",         "iB", "us", "\xff"};
   std::mt19937 random{3};
   int sizes = 0;
   int percentages = 0;
@@ -100,7 +143,7 @@ TEST(ParseProperty, AnyTextGivesASoundValueOrAUsageError) {
     std::string text;
     for (auto length = random() % 6; length > 0; --length) text += pieces[random() % pieces.size()];
     sizes += parses_soundly([](const auto& given) { return parse_sizes(given, 8); }, 1, text);
-    percentages += parses_soundly(parse_percentages, 0, text);
+    percentages += parses_soundly(amount_values, 0, text);
   }
   EXPECT_GT(sizes, 500);
   EXPECT_GT(percentages, 500);

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "micro/measure/verdict.hpp"
 #include "micro/report/reporters.hpp"
 
 namespace overlap::micro {
@@ -18,11 +19,17 @@ std::vector<double> around(double middle, double step = 1) {
 
 // Communication and compute take 1000 us each. The totals are those of the three modes.
 std::vector<Series> known_series(const std::vector<double>& totals, double step = 1) {
-  std::vector<Series> series{{.kind = "comm", .time_us = around(1000)},
-                             {.kind = "compute", .compute_pct = 100, .time_us = around(1000)}};
-  for (std::size_t mode = 0; mode < totals.size(); ++mode) {
-    series.push_back({"total", 100, static_cast<Mode>(mode), around(totals[mode], step),
-                      around(1000 + 250.0 * static_cast<double>(mode))});
+  std::vector<Series> series{
+      {.kind = "comm", .time_us = around(1000), .post_us = {100}, .wait_us = {900}},
+      {.kind = "compute", .amount = Amount{100}, .time_us = around(1000)}};
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    series.push_back({"total",
+                      Amount{100},
+                      Options{}.modes[i],
+                      around(totals[i], step),
+                      around(1000 + 250.0 * static_cast<double>(i)),
+                      {100},
+                      {900}});
   }
   return series;
 }
@@ -34,10 +41,10 @@ std::vector<Row> known_rows(const std::vector<double>& totals, double step = 1) 
 
 TEST(Summary, AComputeBaselineIsNeverBelowWhatTheWorkMustTake) {
   std::vector<Series> series = known_series({3000});
-  EXPECT_EQ(summarise_sweep(series, {}, {{100, 500}}).at(0).compute_us, 1000);
-  EXPECT_EQ(summarise_sweep(series, {}, {{100, 2000}}).at(0).overlap_pct, 0);
+  EXPECT_EQ(summarise_sweep(series, {}, {{{100}, 500}}).at(0).compute_us, 1000);
+  EXPECT_EQ(summarise_sweep(series, {}, {{{100}, 2000}}).at(0).overlap_pct, 0);
   series.erase(series.begin() + 1);
-  EXPECT_EQ(summarise_sweep(series, {}, {{100, 500}}).at(0).slowdown, 2);
+  EXPECT_EQ(summarise_sweep(series, {}, {{{100}, 500}}).at(0).slowdown, 2);
 }
 
 TEST(Summary, SerialPerfectAndWorseThanSerial) {
@@ -50,11 +57,13 @@ TEST(Summary, SerialPerfectAndWorseThanSerial) {
   EXPECT_EQ(rows[2].samples, 15);
   EXPECT_EQ(rows[0].placement, "");
   EXPECT_EQ(rows[2].placement, "contended");
-  EXPECT_EQ(sweep_verdict(rows),
-            (std::vector<std::string>{
-                "At 100% compute, none overlaps 0%.",
-                "At 100% compute, progress overlaps 100%, and is 2.00x faster than none.",
-                "At 100% compute, offloaded overlaps -50%, and is 1.25x slower than none."}));
+  EXPECT_EQ(
+      sweep_verdict(rows),
+      (std::vector<std::string>{
+          "At 100% compute, none overlaps 0% (-1 to 1).",
+          "At 100% compute, progress overlaps 100% (100 to 101), and is 2.00x faster than none.",
+          "At 100% compute, offloaded overlaps -50% (-51 to -49), and is 1.25x slower than "
+          "none."}));
 }
 
 TEST(Summary, ClaimsNoDifferenceThatIsSmallOrWithinTheNoise) {
@@ -78,13 +87,46 @@ TEST(Summary, FewSamplesGiveNoIntervalAndNoComparison) {
 TEST(Summary, ACellNeedsItsBaselinesAndZeroComputeHasNoRatios) {
   std::vector<Series> series = known_series({2000});
   series[1].time_us.clear();
-  series.push_back({"total", 0, Mode::none, around(1000), around(1)});
+  series.push_back({"total", Amount{0}, Mode::none, around(1000), around(1), {1}, {1}});
   const std::vector<Row> rows = summarise_sweep(series, {});
   ASSERT_EQ(rows.size(), 1);
-  EXPECT_EQ(rows[0].compute_pct, 0);
+  EXPECT_EQ(rows[0].amount, Amount{0});
   EXPECT_FALSE(rows[0].overlap_pct);
   EXPECT_FALSE(rows[0].slowdown);
   EXPECT_TRUE(sweep_verdict(rows).empty());
+}
+
+TEST(Summary, OfFixedTimesTheVerdictTakesTheOneNearestToTheCommunication) {
+  std::vector<Row> rows;
+  for (const long us : {100, 1500, 9000}) {
+    rows.push_back({.amount = Amount{1000 * us, true}, .comm_us = 1000, .overlap_pct = 7});
+  }
+  EXPECT_EQ(sweep_verdict(rows), std::vector<std::string>{"At 1.5 ms compute, none overlaps 7%."});
+}
+
+std::string why(const std::vector<Series>& series) {
+  const Results results{.benchmark = "overlap_rma",
+                        .cases = {{.label = {"get", 8}, .rows = summarise_sweep(series, {})}}};
+  const std::string table = sweep_table(results, {});
+  return table.substr(std::min(table.find("Why"), table.size()));
+}
+
+TEST(Summary, ATableWithALossGetsOneLineThatNamesThePartThatGrew) {
+  EXPECT_EQ(why(known_series({2050, 1000})), "");
+  EXPECT_EQ(why(known_series({2300}, 100)), "") << "within the noise";
+  std::vector<Series> series = known_series({2200, 2250});
+  EXPECT_EQ(why(series),
+            "Why progress overlaps -25% at 100% compute: the thread slows the compute, which takes "
+            "1.25x as long as alone.\n");
+  series = known_series({4000, 2250});
+  series[2].wait_us = {2900};
+  EXPECT_EQ(why(series),
+            "Why none overlaps -200% at 100% compute: the target is computing, so the completion "
+            "takes 2900.0 us, against 900.0 us with no compute.\n");
+  series[2].post_us = {2500};
+  EXPECT_EQ(why(series),
+            "Why none overlaps -200% at 100% compute: the posts block while other ranks compute, "
+            "and take 2500.0 us, against 100.0 us with no compute.\n");
 }
 
 TEST(Summary, TheUtiLayoutPutsEachModeInItsColumn) {

@@ -4,26 +4,53 @@ import re
 
 import pytest
 
-from support.benchmarks import COLLECTIVES, ONE_CELL, corrupting, launch, measure, refusal
+from support.benchmarks import MPI_COLLECTIVES, ONE_CELL, corrupting, launch, measure, refusal
 from support.tools import read_csv
 
 PROGRAM = "overlap_coll"
-EVERY = f"--op {','.join(COLLECTIVES)},barrier"
+EVERY = f"--op {','.join(MPI_COLLECTIVES)},barrier"
 
 
-@pytest.mark.parametrize("ranks, link", [(1, False), (2, True), (3, False)])
-def test_every_sweep_delivers_its_data(build, ranks, link):
-    found = measure(build, PROGRAM, f"{EVERY} -m 70000 {ONE_CELL}", ranks=ranks, link=link)
-    assert found.cells("operation", "size_bytes") == [
-        *((name, 70000) for name in COLLECTIVES), ("barrier", 0)]
-    assert set(found.cells("mode", "library", "ranks")) == {("progress", "mpi", ranks)}
+@pytest.mark.parametrize("ranks, link, persistent", [
+    (1, False, None), (2, True, None), (3, False, None), (4, False, "yes")])
+def test_every_sweep_delivers_its_data(build, ranks, link, persistent):
+    names = MPI_COLLECTIVES
+    if persistent and build.family == "mpich":
+        # MPICH 4.0 delivers stale data in these, to a plain C program too.
+        names = [name for name in names if name not in ("gather", "scatter", "allgather")]
+    found = measure(build, PROGRAM, f"--op {','.join(names)},barrier -m 70000 --compute 100us "
+                    "--modes test,progress --test-every 20us" + " --persistent" * bool(persistent),
+                    ranks=ranks, link=link)
+    assert found.cells("operation", "size_bytes")[::2] == [
+        *((name, 70000) for name in names), ("barrier", 0)]
+    assert set(found.cells("mode", "library", "ranks", "persistent")) == {
+        (mode, "mpi", ranks, persistent) for mode in ("test", "progress")}
+    assert not found.meta["link_bypassed"]
+
+
+def test_an_mpi_without_persistent_collectives_skips_them_and_does_not_fail(build):
+    lacking = {"LD_PRELOAD": build.root / "tests/lib/liblacking_mpi.so"}
+    found = measure(build, PROGRAM, "--op allreduce,sendrecv --persistent --blocking -m 8",
+                    env=lacking)
+    assert found.cells("operation") == [("sendrecv",)]
+    assert "lacks MPI_Allreduce_init" in found.skipped()["allreduce, 8 B, persistent yes"]
+    assert "lacks MPI_Allreduce_init" in refusal(build, PROGRAM, "--persistent", env=lacking)
+
+
+def test_a_lone_rank_has_no_bandwidth_for_data_that_did_not_move(build):
+    found = measure(build, PROGRAM, f"{EVERY} --blocking -m 1K", ranks=1)
+    assert [row["operation"] for row in found.rows if row["bandwidth_mbps"] is None] == [
+        "bcast", "neighbor_alltoall", "barrier"]
+    assert set(found.cells("bus_bandwidth_mbps")) == {(None,)}
+    assert "On one rank, bcast moves no data, so it has no bandwidth." in found.meta["warnings"]
 
 
 def test_bus_bandwidth_is_that_of_nccl_tests(build):
     found = measure(build, PROGRAM, f"{EVERY} --blocking -m 1200", ranks=3)
     *rows, barrier = found.rows
     # The bytes that the bandwidth and the bus bandwidth count, on three ranks.
-    expected = dict.fromkeys(COLLECTIVES, (3600, 2400)) | {"allreduce": (1200, 1600)}
+    expected = dict.fromkeys(MPI_COLLECTIVES, (3600, 2400))
+    expected |= {"allreduce": (1200, 1600), "neighbor_alltoall": (2400, 2400)}
     expected |= dict.fromkeys(["bcast", "reduce", "sendrecv"], (1200, 1200))
     assert {row["operation"]: (round(row["bandwidth_mbps"] * row["latency_us"]),
                                round(row["bus_bandwidth_mbps"] * row["latency_us"]))
@@ -40,7 +67,7 @@ def test_many_sizes_make_one_table_and_the_file_keeps_every_cell(build, tmp_path
     for line in lines:
         totals = [float(row["total_us"]) for row in rows
                   if (row["size_bytes"], row["compute_pct"]) == (line[0], "100")]
-        assert [float(word) for word in line[3::3]] == pytest.approx(totals, rel=1e-3, abs=0.006)
+        assert [float(word) for word in line[3::4]] == pytest.approx(totals, rel=1e-3, abs=0.006)
 
 
 def test_a_sum_of_part_of_a_double_is_skipped_and_the_rest_go_on(build):
@@ -50,8 +77,9 @@ def test_a_sum_of_part_of_a_double_is_skipped_and_the_rest_go_on(build):
     assert "multiple of 8" in found.skipped()["reduce, 4 B"]
 
 
-@pytest.mark.parametrize("flags, call", [("--op allreduce", "iallreduce"),
-                                         ("--op gather --blocking", "gather")])
+@pytest.mark.parametrize("flags, call", [
+    ("--op allreduce", "iallreduce"), ("--op gather --blocking", "gather"),
+    ("--op neighbor_alltoall", "ineighbor_alltoall"), ("--op allreduce --persistent", "startall")])
 def test_a_corrupted_byte_fails_the_run(build, flags, call):
     result = launch(build, PROGRAM, f"{flags} -m 1K", status=1, env=corrupting(build, call))
     assert "wrong data on rank 0" in result.stderr

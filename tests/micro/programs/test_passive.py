@@ -19,11 +19,14 @@ def test_figures_follow_from_the_samples(build, tmp_path):
     assert [(row["window"], row["mode"]) for row in rows] == list(
         itertools.product(["create", "allocate", "dynamic"], MODES))
     for row in rows:
-        def times(kind, mode):
-            return [float(each["time_us"]) for each in samples
+        def times(kind, mode, column="time_us"):
+            return [float(each[column]) for each in samples
                     if (each["window"], each["kind"], each["mode"]) == (row["window"], kind, mode)]
 
+        posts, waits = (times("latency", row["mode"], part) for part in ("post_us", "wait_us"))
         latencies = times("latency", row["mode"])
+        assert list(map(sum, zip(posts, waits))) == pytest.approx(latencies, abs=2e-4)
+        assert float(row["wait_us"]) == pytest.approx(statistics.median(waits), abs=2e-4)
         slowdown = times("total", row["mode"])[0] / times("compute", "none")[0]
         columns = ("latency_us", "latency_mean_us", "latency_p99_us", "slowdown")
         assert [float(row[column]) for column in columns] == pytest.approx(

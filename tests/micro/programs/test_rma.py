@@ -103,9 +103,13 @@ def test_every_figure_follows_from_the_samples(rma, tmp_path):
         comm, total = statistics.median(times(kind="comm")), statistics.median(totals)
         expected = {"samples": 7, "comm_us": comm, "total_us": total,
                     "total_ci_low_us": min(totals), "total_ci_high_us": max(totals)}
+        expected |= {part: statistics.median(times(part, **cell))
+                     for part in ("post_us", "wait_us")}
         if row["compute_pct"] == "0":
-            assert row["overlap_pct"] == row["slowdown"] == ""
+            assert row["overlap_pct"] == row["overlap_ci_low_pct"] == row["slowdown"] == ""
         else:
+            assert (float(row["overlap_ci_low_pct"]) < float(row["overlap_pct"])
+                    < float(row["overlap_ci_high_pct"]))
             compute = statistics.median(times(kind="compute"))
             expected |= {"compute_us": compute,
                          "overlap_pct": 100 * (comm + compute - total) / min(comm, compute),
@@ -133,5 +137,6 @@ def test_the_metadata_describes_the_run(build, rma, tmp_path):
 def test_a_spent_budget_costs_samples_but_no_rows(rma):
     document = json.loads(rma("-i 1000 --max-time 0.001 --op get,put --format json").stdout)
     assert len(document["results"]) == 2 * 16 * 3
-    assert set(cells(document["results"], "samples", "total_ci_low_us")) == {(1, None)}
+    assert set(cells(document["results"], "samples", "total_ci_low_us",
+                     "overlap_ci_low_pct")) == {(1, None, None)}
     assert any("--max-time" in warning for warning in document["meta"]["warnings"])

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support.benchmarks import COLLECTIVES, ONE_CELL, launch, measure, refusal
+from support.benchmarks import COLLECTIVES, MPI_COLLECTIVES, ONE_CELL, launch, measure, refusal
 
 # Three slices of a staged transfer, of which the last is short.
 SLICED = 600_008
@@ -64,9 +64,9 @@ def test_messages_are_staged_for_an_mpi_that_is_not_gpu_aware(device, memory, na
 
 
 def test_collectives_are_staged_while_the_gpu_computes(device):
-    checked, found = device.run(f"coll --op {','.join(COLLECTIVES)} -d cuda -m {SLICED} {ONE_CELL} "
-                                "--compute-with gpu", ranks=3)
-    assert operations(checked) == COLLECTIVES
+    checked, found = device.run(f"coll --op {','.join(MPI_COLLECTIVES)} -d cuda -m {SLICED} "
+                                "--compute 200us --modes test,progress --compute-with gpu", ranks=3)
+    assert operations(checked) == MPI_COLLECTIVES
     assert all("compute with gpu, transfer staged" in case for case in checked)
     assert [rank["gpu"] for rank in found.meta["bindings"]] == [
         "0000:00:00.0", "0000:01:00.0", "0000:00:00.0"]
@@ -140,6 +140,7 @@ def test_local_rank_chooses_the_device(device):
     ("pt2pt D D -m 300M", {"STAND_IN_DEVICES": 1}, "needs 1.2 GiB of memory on GPU"),
     ("rma -d cuda", {}, "a window on a GPU needs a GPU-aware MPI"),
     ("coll --library nccl", {"STAND_IN_DEVICES": 1}, "nccl needs a GPU for each rank"),
+    ("coll --library nccl --persistent", {}, "--persistent needs --library mpi"),
     ("coll --library nccl -d rocm", {}, "nccl works on cuda memory, but -d says rocm"),
 ])
 def test_what_cannot_be_done_is_refused_with_its_cause(device, command, variables, cause):

@@ -1,5 +1,5 @@
 // A faulty MPI, for LD_PRELOAD: on the last rank, the call that CORRUPT names sends one wrong bit,
-// in the last byte of its first block.
+// in the last byte of its first block. MPI_Startall instead starts nothing after its first time.
 #include <mpi.h>
 
 #include <cstdlib>
@@ -40,6 +40,19 @@ WRAPPER MPI_Iallreduce(const void* data, void* sum, int count, MPI_Datatype type
                        MPI_Comm comm, MPI_Request* request) {
   return PMPI_Iallreduce(corrupted("iallreduce", data, count, type), sum, count, type, op, comm,
                          request);
+}
+
+// Of two ranks, the last sends its first block.
+WRAPPER MPI_Ineighbor_alltoall(const void* data, int count, MPI_Datatype type, void* all, int each,
+                               MPI_Datatype each_type, MPI_Comm comm, MPI_Request* request) {
+  return PMPI_Ineighbor_alltoall(corrupted("ineighbor_alltoall", data, count, type), count, type,
+                                 all, each, each_type, comm, request);
+}
+
+WRAPPER MPI_Startall(int count, MPI_Request* requests) {
+  static int calls = 0;
+  if (++calls > 1 && std::string_view{"startall"} == std::getenv("CORRUPT")) return MPI_SUCCESS;
+  return PMPI_Startall(count, requests);
 }
 
 WRAPPER MPI_Gather(const void* data, int count, MPI_Datatype type, void* all, int each,

@@ -1,0 +1,135 @@
+#include "micro/measure/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+namespace overlap::micro {
+namespace {
+
+// A smaller change is not worth a claim, however narrow the intervals.
+constexpr double kNotableRatio = 1.03;
+// From here on, an MPI counts as overlapping by itself.
+constexpr double kOwnOverlapPct = 50;
+// A median latency of over this much of the target's compute, in the same phases, means that it
+// was not served meanwhile.
+constexpr double kStalledFraction = 0.5;
+// A smaller loss is the ordinary price of a thread or of cold caches, and needs no explanation.
+constexpr double kNotableLossPct = -10;
+
+std::string against_none(const Row& row, const Row& none) {
+  if (!row.total_ci_us || !none.total_ci_us) return "; too few samples to compare it with none";
+  const double speedup = *none.total_us / *row.total_us;
+  if (row.total_ci_us->high < none.total_ci_us->low && speedup > kNotableRatio) {
+    return fmt::format(", and is {:.2f}x faster than none", speedup);
+  }
+  if (row.total_ci_us->low > none.total_ci_us->high && 1 / speedup > kNotableRatio) {
+    return fmt::format(", and is {:.2f}x slower than none", 1 / speedup);
+  }
+  return ": no clear difference from none";
+}
+
+double distance_from_comm(const Row& row) {
+  const auto asked = static_cast<double>(row.amount->value);
+  return std::abs((row.amount->fixed ? 100 * asked / 1e3 / *row.comm_us : asked) - 100);
+}
+
+std::string overlap_of(const Row& row) {
+  std::string text = fmt::format("{}%", std::lround(*row.overlap_pct));
+  if (!row.overlap_ci_pct) return text;
+  return text + fmt::format(" ({} to {})", std::lround(row.overlap_ci_pct->low),
+                            std::lround(row.overlap_ci_pct->high));
+}
+
+}  // namespace
+
+std::vector<Row> headline_rows(const std::vector<Row>& rows) {
+  const Row* nearest = nullptr;
+  for (const Row& row : rows) {
+    if (!row.overlap_pct) continue;
+    if (nearest == nullptr || distance_from_comm(row) < distance_from_comm(*nearest))
+      nearest = &row;
+  }
+  std::vector<Row> chosen;
+  std::ranges::copy_if(rows, std::back_inserter(chosen), [&](const Row& row) {
+    return nearest != nullptr && row.amount == nearest->amount;
+  });
+  return chosen;
+}
+
+std::vector<std::string> sweep_verdict(const std::vector<Row>& rows) {
+  const std::vector<Row> headline = headline_rows(rows);
+  const auto none = std::ranges::find(headline, Mode::none, &Row::mode);
+  std::vector<std::string> verdict;
+  for (const Row& row : headline) {
+    std::string sentence = fmt::format("At {} compute, {} overlaps {}", format_amount(*row.amount),
+                                       name_of(row.mode), overlap_of(row));
+    if (row.mode == Mode::none && *row.overlap_pct >= kOwnOverlapPct) {
+      sentence += ": here the MPI needs no thread for that";
+    } else if (row.mode != Mode::none && none != headline.end()) {
+      sentence += against_none(row, *none);
+    }
+    verdict.push_back(sentence + ".");
+  }
+  return verdict;
+}
+
+std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
+  std::vector<std::string> verdict;
+  for (const Row& row : rows) {
+    if (*row.latency_us > kStalledFraction * *row.total_us) {
+      verdict.push_back(fmt::format("With {}, the origin waits until the target has computed.",
+                                    name_of(row.mode)));
+    } else if (row.mode == Mode::none) {
+      verdict.emplace_back("With none, the origin is served: here the MPI needs no thread.");
+    } else {
+      verdict.push_back(fmt::format(
+          "With {}, the origin waits {:.0f} us on average, and the target's compute takes {:.2f}x.",
+          name_of(row.mode), *row.latency_mean_us, *row.slowdown));
+    }
+  }
+  return verdict;
+}
+
+const Row* worst_loss(const std::vector<Row>& rows) {
+  const Row* worst = nullptr;
+  double lowest = kNotableLossPct;
+  for (const Row& row : rows) {
+    const double at_most =
+        row.overlap_ci_pct ? row.overlap_ci_pct->high : row.overlap_pct.value_or(0);
+    if (at_most >= lowest) continue;
+    lowest = at_most;
+    worst = &row;
+  }
+  return worst;
+}
+
+// The cause is the part that has grown most over its own baseline.
+std::string explain_loss(const Row& row) {
+  const double in_posts = *row.post_us - row.post_alone_us;
+  const double in_completion = *row.wait_us - row.wait_alone_us;
+  const double in_compute = (*row.slowdown - 1) * *row.compute_us;
+  const auto growth = [](const char* cause, double us, double alone_us) {
+    return fmt::format("{} {:.1f} us, against {:.1f} us with no compute", cause, us, alone_us);
+  };
+  std::string cause;
+  if (in_compute > std::max(in_posts, in_completion)) {
+    const char* who = has_thread(row.mode)     ? "thread slows"
+                      : row.mode == Mode::test ? "tests slow"
+                                               : "traffic slows";
+    cause =
+        fmt::format("the {} the compute, which takes {:.2f}x as long as alone", who, *row.slowdown);
+  } else if (in_posts > in_completion) {
+    cause = growth("the posts block while other ranks compute, and take", *row.post_us,
+                   row.post_alone_us);
+  } else {
+    cause =
+        growth("the target is computing, so the completion takes", *row.wait_us, row.wait_alone_us);
+  }
+  return fmt::format("Why {} overlaps {}% at {} compute: {}.", name_of(row.mode),
+                     std::lround(*row.overlap_pct), format_amount(*row.amount), cause);
+}
+
+}  // namespace overlap::micro
