@@ -22,8 +22,8 @@ _LATEX_ROWS = TableFormat(None, None, None, None, _LATEX_ROW, _LATEX_ROW, 0, Non
 
 def _latex(text: str) -> str:
     escaped = re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
-    if re.fullmatch(r"-[\d.]+", text):
-        return "$-$" + escaped[1:]
+    if re.fullmatch(r"-?[\d.]+( \[-?[\d.]+, -?[\d.]+\])?", text):
+        return text.replace("-", "$-$")
     # After \\ or a rule, these would be read as its option.
     return "{}" + escaped if text.startswith(("[", "*")) else escaped
 

@@ -25,6 +25,10 @@ def test_latex_keeps_labels_as_text():
         r"\textasciicircum{} \textless{}i\textgreater{}\textbar{}*b* -{}-op [l](u) &")
 
 
+def test_latex_sets_minus_signs():
+    assert "$-$8 [$-$44, 29]" in Table("", ["Overlap"], [["-8 [-44, 29]"]]).latex()
+
+
 def test_latex_puts_a_groups_name_above_its_rows():
     lines = GROUPED.latex().splitlines()
     assert lines[1] == r"\begin{tabular}{lr}"

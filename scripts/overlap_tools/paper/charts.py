@@ -199,7 +199,8 @@ def plan(cells: list[Cell], most: int) -> tuple[list[Chart], int]:
     chosen = sorted(charts[:most], key=lambda chart: KINDS.index(chart.kind))
     names: Counter[str] = Counter()
     for chart in chosen:
-        name = formatting.slug(f"{chart.kind.name} {chart.title.removeprefix('passive')}", 120)
+        title = chart.title.removeprefix("passive").replace(" µs compute", " us compute")
+        name = formatting.slug(f"{chart.kind.name} {title}", 120)
         names[name] += 1
         chart.name = name if names[name] == 1 else f"{name}--{names[name]}"
         for series in chart.series:

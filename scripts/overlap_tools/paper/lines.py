@@ -63,7 +63,7 @@ def _log_scale(axes: Any) -> None:
     low, high = axes.get_ylim()
     if high < 10 * low:
         axes.set_yscale("linear")
-        axes.set_ylim(0, high)
+        axes.set_ylim(0, 1.05 * high)
         return
     if high < 100 * low:
         axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
@@ -79,6 +79,8 @@ def _size_axis(axes: Any, chart: Chart) -> None:
         axes.set_xscale("symlog", base=2, linthresh=1)
     powers = [1 << power for power in range(63) if sizes[0] <= 1 << power <= sizes[-1]] or sizes[:1]
     ticks = powers[::-(-len(powers) // int(axes.figure.get_figwidth() * 1.8))]
+    if 0 == sizes[0] < ticks[0]:
+        ticks.insert(0, 0)
     axes.set_xticks(ticks, [formatting.size(tick) for tick in ticks])
     axes.xaxis.set_minor_locator(ticker.NullLocator())
 

@@ -30,7 +30,8 @@ _LOOKS: list[dict[str, Any]] = [
     {"color": "#0072B2", "marker": "s", "linestyle": "-"},
     {"color": "#E69F00", "marker": "^", "linestyle": "--"},
     {"color": "#D55E00", "marker": "x", "linestyle": "-."},
-    {"color": "#009E73", "marker": "D", "linestyle": ":", "markerfacecolor": "white"},
+    {"color": "#009E73", "marker": "D", "linestyle": ":", "markerfacecolor": "white",
+     "markersize": 2.8, "zorder": 2.5},  # Often at one place with the square.
     {"color": "#CC79A7", "marker": "v", "linestyle": (0, (5, 1, 1, 1, 1, 1))},
 ]
 _MODE_LOOKS = {"none": 0, "progress": 1, "offloaded": 2, "test": 4}

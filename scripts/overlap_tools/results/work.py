@@ -8,7 +8,7 @@ from .model import Cell
 # One amount of work, calibrated and timed in two launches, can differ by several percent.
 _TOLERANCE = 0.10
 _CLOCK_NOISE_US = 1.0
-REMEDY = "give --compute as times, or set equal_work in the sweep"
+REMEDY = "give --compute as times or set equal_work in the sweep, and measure on an idle machine"
 
 
 def is_sweep(cell: Cell) -> bool:
