@@ -1,6 +1,7 @@
 """Draws the figures that have a line or a point for each series."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from matplotlib import ticker
@@ -16,7 +17,7 @@ _LEGEND_ROW_IN = 0.15
 # The room that a legend entry's line and gaps take, in characters.
 _HANDLE_CHARACTERS = 7
 _MAX_MARKERS = 32
-_OVERLAP_MARGIN_PCT = 50
+_OVERLAP_MARGIN = 0.5  # Of the range of the medians.
 
 
 def _axes(figure: Any, x_label: str, y_label: str) -> Any:
@@ -26,11 +27,22 @@ def _axes(figure: Any, x_label: str, y_label: str) -> Any:
     return axes
 
 
+def _legend_columns(labels: list[str], room: int) -> int:
+    """The most that fit. Matplotlib fills one column after another, the longer columns first."""
+    for columns in range(len(labels), 1, -1):
+        rows, longer = divmod(len(labels), columns)
+        starts = [index * rows + min(index, longer) for index in range(columns + 1)]
+        if room >= sum(max(map(len, labels[start:end])) + _HANDLE_CHARACTERS
+                       for start, end in pairwise(starts)):
+            return columns
+    return 1
+
+
 def _legend(axes: Any, entries: list[tuple[Any, str]]) -> None:
     """Goes above the axes, where it can hide no data, and sets the figure's height."""
     width = axes.figure.get_figwidth()
     labels = [style.wrap(label, width - 1) for _, label in entries]
-    columns = max(1, style.characters(width - 0.4) // (max(map(len, labels)) + _HANDLE_CHARACTERS))
+    columns = _legend_columns(labels, style.characters(width - 0.3))
     rows = -(-sum(label.count("\n") + 1 for label in labels) // columns)
     if entries:
         # Matplotlib would drop a label that begins with an underscore.
@@ -80,7 +92,7 @@ def _size_axis(axes: Any, chart: Chart) -> None:
     powers = [1 << power for power in range(63) if sizes[0] <= 1 << power <= sizes[-1]] or sizes[:1]
     ticks = powers[::-(-len(powers) // int(axes.figure.get_figwidth() * 1.8))]
     if 0 == sizes[0] < ticks[0]:
-        ticks.insert(0, 0)
+        ticks = [0, *(ticks[1:] if len(ticks) < len(powers) else ticks)]
     axes.set_xticks(ticks, [formatting.size(tick) for tick in ticks])
     axes.xaxis.set_minor_locator(ticker.NullLocator())
 
@@ -117,8 +129,9 @@ def _overlap_axes(figure: Any, chart: Chart, x_label: str, x: Callable[[Cell], f
     # One wide interval would flatten every line; it runs off the axes instead.
     values = [cell.values.overlap_pct or 0 for series in chart.series for cell in series.cells]
     low, high = axes.get_ylim()
-    axes.set_ylim(max(low, min(0, *values) - _OVERLAP_MARGIN_PCT),
-                  min(high, max(100, *values) + _OVERLAP_MARGIN_PCT))
+    least, most = min(0, *values), max(100, *values)
+    margin = _OVERLAP_MARGIN * (most - least)
+    axes.set_ylim(max(low, least - margin), min(high, most + margin))
     return axes
 
 
