@@ -5,6 +5,7 @@ what ours do. The others keep the name "osu".
 """
 
 import re
+from functools import cache
 
 from .model import Case, Values
 from .printout import Printout, Row
@@ -30,6 +31,7 @@ _COLLECTIVE = re.compile(r"(?:non-blocking )?(neighborhood )?(broadcast|barrier|
                          r"\S*(?:reduce|gather|scatter)\S*)(?: personalized exchange)? latency")
 
 
+@cache
 def _identify(title: str) -> Case:
     device = _DEVICE.search(title)
     words = _DEVICE.sub("", title).split()
@@ -65,11 +67,15 @@ def _unlike_ours(case: Case, headings: list[str]) -> str:
     return ""
 
 
+@cache
+def _headings(header: str) -> list[str]:
+    return [_COLUMNS.get(heading.replace(" ", ""), "")
+            for heading in _HEADING.findall(header.lstrip("# ")[:1000])]
+
+
 class _Table:
     def __init__(self, out: Printout, case: Case, header: str) -> None:
-        self.out = out
-        self.headings = [_COLUMNS.get(heading.replace(" ", ""), "")
-                         for heading in _HEADING.findall(header.lstrip("# ")[:1000])]
+        self.out, self.headings = out, _headings(header)
         self.measured = [name for name in self.headings if name in Values._fields]
         self.case = case._replace(compute_pct=100.0 if "total_us" in self.headings else None)
         self.ours = self.case._replace(benchmark="overlap_coll")
