@@ -18,6 +18,8 @@ constexpr double kOwnOverlapPct = 50;
 constexpr double kStalledFraction = 0.5;
 // A smaller loss is the ordinary price of a thread or of cold caches, and needs no explanation.
 constexpr double kNotableLossPct = -10;
+// In the verdict's own rows, such a figure raises the question even if it is within the noise.
+constexpr double kGlaringLossPct = -25;
 
 std::string against_none(const Row& row, const Row& none) {
   if (!row.total_ci_us || !none.total_ci_us) return "; too few samples to compare it with none";
@@ -34,6 +36,10 @@ std::string against_none(const Row& row, const Row& none) {
 double distance_from_comm(const Row& row) {
   const auto asked = static_cast<double>(row.amount->value);
   return std::abs((row.amount->fixed ? 100 * asked / 1e3 / *row.comm_us : asked) - 100);
+}
+
+double at_most_pct(const Row& row) {
+  return row.overlap_ci_pct ? row.overlap_ci_pct->high : *row.overlap_pct;
 }
 
 std::string overlap_of(const Row& row) {
@@ -94,14 +100,15 @@ std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
 }
 
 const Row* worst_loss(const std::vector<Row>& rows) {
+  const std::vector<Row> headline = headline_rows(rows);
+  const auto is_elsewhere = [&](const Row& row) { return row.amount != headline.front().amount; };
+  const auto order = [&](const Row& row) { return std::pair{is_elsewhere(row), at_most_pct(row)}; };
   const Row* worst = nullptr;
-  double lowest = kNotableLossPct;
   for (const Row& row : rows) {
-    const double at_most =
-        row.overlap_ci_pct ? row.overlap_ci_pct->high : row.overlap_pct.value_or(0);
-    if (at_most >= lowest) continue;
-    lowest = at_most;
-    worst = &row;
+    if (!row.overlap_pct) continue;
+    const bool glaring = !is_elsewhere(row) && *row.overlap_pct < kGlaringLossPct;
+    if (!glaring && at_most_pct(row) >= kNotableLossPct) continue;
+    if (worst == nullptr || order(row) < order(*worst)) worst = &row;
   }
   return worst;
 }
@@ -128,6 +135,7 @@ std::string explain_loss(const Row& row) {
     cause =
         growth("the target is computing, so the completion takes", *row.wait_us, row.wait_alone_us);
   }
+  if (!row.overlap_ci_pct || row.overlap_ci_pct->high >= 0) cause += "; it may be noise";
   return fmt::format("Why {} overlaps {}% at {} compute: {}.", name_of(row.mode),
                      std::lround(*row.overlap_pct), format_amount(*row.amount), cause);
 }

@@ -11,7 +11,8 @@ std::vector<Row> headline_rows(const std::vector<Row>& rows);
 std::vector<std::string> sweep_verdict(const std::vector<Row>& rows);
 std::vector<std::string> passive_verdict(const std::vector<Row>& rows);
 
-// The row whose overlap is most surely below zero, or null if none clearly is.
+// The row whose overlap is most surely below zero, a headline one if possible; null if no loss is
+// worth a line.
 const Row* worst_loss(const std::vector<Row>& rows);
 // Where the time of such a row went.
 std::string explain_loss(const Row& row);

@@ -113,7 +113,8 @@ std::string why(const std::vector<Series>& series) {
 
 TEST(Summary, ATableWithALossGetsOneLineThatNamesThePartThatGrew) {
   EXPECT_EQ(why(known_series({2050, 1000})), "");
-  EXPECT_EQ(why(known_series({2300}, 100)), "") << "within the noise";
+  EXPECT_EQ(why(known_series({2200}, 100)), "");
+  EXPECT_TRUE(why(known_series({2300}, 100)).ends_with("; it may be noise.\n"));
   std::vector<Series> series = known_series({2200, 2250});
   EXPECT_EQ(why(series),
             "Why progress overlaps -25% at 100% compute: the thread slows the compute, which takes "

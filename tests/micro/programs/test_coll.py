@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.benchmarks import MPI_COLLECTIVES, ONE_CELL, corrupting, launch, measure, refusal
+from support.benchmarks import MPI_COLLECTIVES, corrupting, launch, measure, refusal
 from support.tools import read_csv
 
 PROGRAM = "overlap_coll"
