@@ -64,15 +64,17 @@ def _without_a_gain(off: Report, on: Report) -> str:
         evidence = f"work lay unserved for {starved:.0%} of the run"
         is_starved = starved >= _WORTHWHILE
     else:
-        evidence = f"the thread took the stalls from {stalled:.0%} of the run to {_stalled(on):.0%}"
-        is_starved = stalled - _stalled(on) >= _WORTHWHILE
+        left = _stalled(on)
+        evidence = f"the worst rank stalls for {stalled:.0%} of the run, and {left:.0%} with it on"
+        # Each is one launch, so a smaller fall may be noise.
+        is_starved = stalled - left >= max(_WORTHWHILE, left)
     if not is_starved:
-        return (f"leave it off. The ranks wait for the network or for each other's compute, which "
+        return ("leave it off. The ranks wait for the network or for each other's compute, which "
                 f"progress cannot shorten: {evidence}.")
     if all(rank["placement"] == "dedicated" for rank in on["per_rank"]):
         return (f"leave it off. Although {evidence}, a thread with a core of its own did not make "
                 "the program faster.")
-    return (f"reserve a core for the thread, and try again. There is time to gain, since "
+    return ("reserve a core for the thread, and try again. There is time to gain, since "
             f"{evidence}, but the thread shares a core with the compute. Run fewer ranks or "
             "threads on each node, and end --launcher with: overlap_bind --progress core")
 

@@ -3,7 +3,7 @@
 import difflib
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +16,12 @@ from .patterns import Pattern, as_number, no_match
 _LINES_SHOWN = 10
 # Finding a line's counterpart is quadratic, so it takes this many lines, and characters of each.
 _CANDIDATES = 200
+# A coarse time can be the same in every plain launch: a clock's, one with a unit, or a named one.
+_NUMBER = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
+_TIME = re.compile(
+    rf"(?<![\w.])(?:\d+:\d\d(?::\d\d)?(?:\.\d+)?"
+    rf"|{_NUMBER}(?= ?(?:[mµun]?s|[mµu]?secs?|seconds?|min|minutes?|% CPU)\b))"
+    rf"|\b(?:(?:wall|cpu|total|run) ?time|elapsed|took)\b[^\d\n]{{0,16}}{_NUMBER}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,26 @@ def _lines(launch: Launch, timer: Pattern | None) -> Counter[str]:
     """Counted and not listed, since the ranks' lines arrive in any order."""
     text = launch.streams()[0]
     if timer:
-        # A coarse time can be the same in every plain launch, and still is no part of the answer.
         text = timer.sub(_without_time, text)
     return Counter(filter(None, map(str.rstrip, text.split("\n"))))
+
+
+def _timeless(line: str) -> str:
+    return " ".join(_TIME.sub("<time>", line).split()) if _TIME.search(line) else line
+
+
+def _cancel_times(missing: Counter[str], others: Counter[str]) -> list[str]:
+    """Takes out of both the pairs of lines that differ only in a time, and gives the first's."""
+    if not missing:
+        return []
+    waiting = defaultdict(list)
+    for line in others.elements():
+        waiting[_timeless(line)].append(line)
+    pairs = [(line, alike.pop()) for line in missing.elements()
+             if (alike := waiting.get(_timeless(line)))]
+    missing -= Counter(line for line, _ in pairs)
+    others -= Counter(line for _, line in pairs)
+    return [line for line, _ in pairs]
 
 
 def _counterparts(missing: list[str], others: Counter[str]) -> list[str]:
@@ -57,23 +80,31 @@ def compare_lines(off: list[Launch], on: list[Launch], timer: Pattern | None) ->
     for launch in off[1:]:
         lines = _lines(launch, timer)
         shared, steady = shared & lines, steady and lines == first
-    varying = first.total() - shared.total()
+    timed: Counter[str] = Counter()
     for launch in on:
         lines = _lines(launch, timer)
-        missing, others = list(shared - lines)[:_LINES_SHOWN], lines - shared
+        missing, others = shared - lines, lines - shared
+        timed |= Counter(_cancel_times(missing, others))
         # A further line is a difference only where the plain output never varies.
         if missing or (steady and others):
+            shown = list(missing)[:_LINES_SHOWN]
             return Comparison(
                 shared.total(), f"The launch {launch.name!r} printed other lines than all "
-                f"{len(off)} with progress off:", launch.name, missing,
-                list(others)[:_LINES_SHOWN] if steady else _counterparts(missing, others))
-    if not shared:
-        return Comparison(0, "Answers were not compared: the launches with progress off share no "
-                             "line of standard output. Name the result with --answer.")
-    left_out = (f" Left out: {count(varying, 'line')} that varied with progress off too; if a "
-                "result is there, name it with --answer." if varying else "")
-    return Comparison(shared.total(),
-                      f"Answers agree on {count(shared.total(), 'line')} of output.{left_out}")
+                f"{len(off)} with progress off:", launch.name, shown,
+                list(others)[:_LINES_SHOWN] if steady else _counterparts(shown, others))
+    compared = (shared - timed).total()
+    if not compared:
+        return Comparison(0, "Answers were not compared: no line of standard output stays the "
+                             "same. Name the result with --answer.")
+    left_out = []
+    if varying := first.total() - shared.total():
+        left_out.append(f"{count(varying, 'line')} that varied with progress off too")
+    if timed:
+        left_out.append(f"{count(timed.total(), 'line')} in which only a time changed, such as "
+                        f"{next(iter(timed)).strip()!r}")
+    remark = (f" Left out: {', and '.join(left_out)}. If a result is there, name it with --answer."
+              if left_out else "")
+    return Comparison(compared, f"Answers agree on {count(compared, 'line')} of output.{remark}")
 
 
 class _Number(NamedTuple):

@@ -110,7 +110,7 @@ def _measure(args: argparse.Namespace, program: Program, folder: Path) -> Measur
 
 def _stalls(report: Report) -> list[str]:
     def with_share(seconds: float | None) -> str:
-        return "" if seconds is None else f"{number(seconds)} ({share(seconds, report):.0%})"
+        return "-" if seconds is None else f"{number(seconds)} ({share(seconds, report):.0%})"
 
     stall = report.get("longest_stall") or {}
     return [with_share(report["wait_s"]), with_share(unserved_s(report)),

@@ -36,6 +36,9 @@ def attempt(tmp_path, monkeypatch):
 @pytest.mark.parametrize("script, words, summary", [
     ('echo "sum 3"; echo "took $n s"', [], "agree on 1 line of output. Left out: 1 line"),
     (r'say "a\nb" "b\na"; say "" "notice" >&2', [], "agree on 2 lines of output.\n"),
+    (r'say "ok\nCPU = 0.000 seconds\nwall 0:00:12\nElapsed:  9\n100.0%% CPU use" '
+     r'"ok\nCPU = 0.001 seconds\nwall 0:00:09\nElapsed: 10\n99.9%% CPU use"', [],
+     "agree on 1 line of output. Left out: 4 lines in which only a time changed"),
     ('echo "sum 3 in $n s"', [], "Answers were not compared"),
     ('say "sum 3 in 10 s" "sum 3 in  5 s"', ["--timer", r"in +(\d+)"], "agree on 1 line"),
     ('say "E = 1.0 x" "E = 1.0000000001D0 y"', ENERGY, "agree on 1 number, within 1e-09"),
@@ -48,6 +51,8 @@ def test_answers_agree(attempt, script, words, summary):
 
 @pytest.mark.parametrize("script, words, off, on", [
     ('say "sum 3" "sum 4"; echo "took $n s"', [], "sum 3", "sum 4"),
+    ('say "sum 3 in 2 s" "sum 4 in 1 s"', [], "sum 3 in 2 s", "sum 4 in 1 s"),
+    ('say "time 0.5: 3 steps" "time 0.5: 4 steps"', [], "time 0.5: 3 steps", "time 0.5: 4 steps"),
     (r'say "ok\nok" "ok"', [], "ok", "(no such line)"),
     (r'say "done" "done\nMISMATCH"', [], "(no such line)", "MISMATCH"),
     (r'say "\377" "\376"', [], r"\xff", r"\xfe"),
