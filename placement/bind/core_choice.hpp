@@ -1,7 +1,6 @@
 // Chooses ranks' cores by their speed and their L3, where no stride dictates them.
 #pragma once
 
-#include <compare>
 #include <optional>
 #include <vector>
 
@@ -20,8 +19,6 @@ struct RankCores {
 struct Drawback {
   int slowness = 0;
   bool spans_caches = false;
-
-  auto operator<=>(const Drawback&) const = default;
 };
 
 Drawback drawback_of(const std::vector<Core>& row, const RankCores& rank);

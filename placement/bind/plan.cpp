@@ -85,14 +85,15 @@ int numa_distance(const Node& node, std::optional<int> from, int to) {
 // crowded.
 std::optional<int> best_row(const Node& node, const Rows& rows, std::map<int, int>& load,
                             std::optional<int> near) {
-  std::optional<std::tuple<int, Drawback, double, int>> best;
+  std::optional<std::tuple<int, int, bool, double, int>> best;
   for (const auto& [key, row] : rows) {
     if (load[key] >= row.capacity) continue;
-    const std::tuple score{numa_distance(node, near, key), row.drawbacks[load[key]],
+    const Drawback& next = row.drawbacks[load[key]];
+    const std::tuple score{numa_distance(node, near, key), next.slowness, next.spans_caches,
                            load[key] / static_cast<double>(row.cores.size()), key};
     if (!best || score < *best) best = score;
   }
-  return best ? std::optional{std::get<3>(*best)} : std::nullopt;
+  return best ? std::optional{std::get<4>(*best)} : std::nullopt;
 }
 
 // Each rank's row, or nothing if some rank finds no room.

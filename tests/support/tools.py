@@ -28,7 +28,7 @@ def overlap(*words, status=0):
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    assert code == status, f"{words} gave status {code}\n{out.getvalue()}\n{err.getvalue()}"
+    assert status in (None, code), f"{words} gave status {code}\n{out.getvalue()}\n{err.getvalue()}"
     return subprocess.CompletedProcess(words, code, out.getvalue(), err.getvalue())
 
 

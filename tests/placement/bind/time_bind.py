@@ -12,7 +12,8 @@ ROUNDS = 31
 root = Path(sys.argv[1])
 bind = str(root / "bin/overlap_bind")
 launch = [json.loads((root / "share/overlap/build.json").read_text())["mpiexec"], "-n", "2"]
-plan = [bind, "--plan", "--topology", "pack:2 numa:4 core:32 pu:2", "--gpu-numa", "3,1,0,2,7,5,4,6"]
+plan = [bind, "--plan", "--topology", "pack:2 numa:4 l3:4 core:8 pu:2",
+        "--gpu-numa", "3,1,0,2,7,5,4,6"]
 commands = {
     "launch": [*launch, "true"],
     "launch through overlap_bind": [*launch, bind, "true"],

@@ -1,11 +1,12 @@
 import json
-import sys
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
-from support.build import run
+from overlap_tools import installation, jobs
+from support.build import ENVIRONMENT
+from support.tools import overlap
 
 # Stands in for a launcher and for stack_probe. A case from the test comes first.
 LAUNCHER = """#!/bin/sh
@@ -21,11 +22,13 @@ GPU = ("'gpu_vendor rocm' 'gpu_count 4' 'gpu_model Some GPU/64' 'managed_memory 
 
 
 @pytest.fixture
-def validate(build, tmp_path):
+def validate(build, tmp_path, monkeypatch):
     """Runs overlap validate, and gives its output, its folder and its steps by name."""
     def validate(*words, status=0, prefix=build.root, env=None):
-        done = run([prefix / "bin/overlap", "validate", "-o", tmp_path / "out", *words],
-                   {"OVERLAP_PYTHON": sys.executable, **(env or {})}, timeout=240, status=status)
+        monkeypatch.setattr(installation, "_OWN_PREFIX", prefix)
+        for name, value in {**ENVIRONMENT, **(env or {})}.items():
+            monkeypatch.setenv(name, str(value))
+        done = overlap("validate", "-o", tmp_path / "out", *words, status=status)
         if done.returncode == 2:
             return done
         folder = max((tmp_path / "out").iterdir())
@@ -39,7 +42,9 @@ def validate(build, tmp_path):
 
 
 @pytest.fixture
-def fake_launcher(tmp_path):
+def fake_launcher(tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "_GRACE_S", 0.1)  # It has no other nodes to clear.
+
     def fake_launcher(case="", gpu=False, aware="no", mpi="Some MPI"):
         path = tmp_path / "launcher"
         path.write_text(LAUNCHER.format(case=case, gpu=GPU.format(aware) if gpu else "", mpi=mpi))
