@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <compare>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -28,7 +27,9 @@ struct Amount {
   long value = 0;  // A percentage of the communication time or, if `fixed`, nanoseconds.
   bool fixed = false;
 
-  auto operator<=>(const Amount&) const = default;
+  bool operator==(const Amount&) const = default;
+  // A sweep never mixes the two kinds.
+  bool operator<(const Amount& other) const { return value < other.value; }
 };
 // Percentages or times, as a list whose items may be FIRST:LAST:STEP; ascending, without repeats.
 std::vector<Amount> parse_amounts(std::string_view text);

@@ -5,6 +5,24 @@
 #include "micro/cli/parse.hpp"
 #include "micro/programs/program.hpp"
 
+namespace overlap::micro {
+namespace {
+
+std::vector<Case> plan_sweeps(const Options& options, const Job& job) {
+  std::vector<Case> cases = plan_rma(options, job);
+  if (options.format == "uti" && cases.size() > 1) {
+    throw UsageError{
+        "--format uti holds one case: give one operation, size and window, or use csv"};
+  }
+  if (options.format == "uti" && std::ranges::count(options.modes, Mode::test) > 0) {
+    throw UsageError{"--format uti has no column for the mode test; use csv"};
+  }
+  return cases;
+}
+
+}  // namespace
+}  // namespace overlap::micro
+
 int main(int argc, char** argv) {
   using namespace overlap::micro;
   Options options;
@@ -24,17 +42,6 @@ int main(int argc, char** argv) {
          if (parse_integer(text, INT_MIN, INT_MAX) != 0) options.modes = {Mode::none};
        }},
   };
-  const auto plan = [](const Options& chosen, const Job& job) {
-    std::vector<Case> cases = plan_rma(chosen, job);
-    if (chosen.format == "uti" && cases.size() > 1) {
-      throw UsageError{
-          "--format uti holds one case: give one operation, size and window, or use csv"};
-    }
-    if (chosen.format == "uti" && std::ranges::count(chosen.modes, Mode::test) > 0) {
-      throw UsageError{"--format uti has no column for the mode test; use csv"};
-    }
-    return cases;
-  };
   return run_benchmark(
       argc, argv, options,
       {.name = "overlap_rma",
@@ -42,5 +49,5 @@ int main(int argc, char** argv) {
                 "thread and with one.",
        .flags = joined({own, sweep_flags(options), compute_flags(options)}),
        .reporters = {{"table", sweep_table}, {"uti", uti_table}},
-       .plan = plan});
+       .plan = plan_sweeps});
 }
