@@ -3,6 +3,7 @@
 function(overlap_pkg_config name description cflags libs)
   list(JOIN cflags " " cflags)
   list(JOIN libs " " libs)
+  string(REPLACE "-" "_" library ${name})
   configure_file(cmake/library.pc.in lib/pkgconfig/${name}.pc @ONLY)
   install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc" DESTINATION lib/pkgconfig)
 endfunction()
@@ -23,4 +24,7 @@ endforeach()
 
 overlap_pkg_config(progress "Asynchronous progress for MPI (${OVERLAP_MPI_FAMILY})"
                    "${mpi_includes};${mpi_defines}" "${mpi_libs}")
+overlap_pkg_config(progress-preload "Progress for every MPI call (${OVERLAP_MPI_FAMILY})"
+                   "${mpi_includes};${mpi_defines}"
+                   "-lprogress;-Wl,--push-state,--no-as-needed;${mpi_libs};-Wl,--pop-state")
 overlap_pkg_config(ndelay "Compute as a fixed amount of work" "" "")

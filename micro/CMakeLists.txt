@@ -21,7 +21,7 @@ add_library(micro_harness STATIC
   measure/compute.cpp measure/memory_work.cpp measure/modes.cpp measure/passive.cpp
   measure/plain.cpp measure/sampler.cpp measure/session.cpp measure/sweep.cpp
   programs/program.cpp programs/requirements.cpp)
-target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress ndelay
+target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress_preload ndelay
                       PRIVATE OpenMP::OpenMP_CXX)
 
 foreach(name rma passive pt2pt coll transfer)

@@ -1,6 +1,5 @@
 // The C boundary: exceptions become codes here.
 #include <array>
-#include <cstring>
 #include <set>
 
 #include "progress/error.hpp"
@@ -90,8 +89,4 @@ int progress_get_stats(progress_stats* stats) {
 
 const char* progress_strerror(int code) {
   return code >= 0 && code < std::ssize(causes) ? causes[code].load() : "unknown libprogress error";
-}
-
-overlap::progress::PreloadPort* progress_private_port(const char* build) {
-  return std::strcmp(build, OVERLAP_BUILD) == 0 ? &Runtime::instance() : nullptr;
 }

@@ -6,10 +6,8 @@
 #include <utility>
 
 #include "progress/error.hpp"
-#include "progress/finalize_hook.hpp"
-#include "progress/last_meeting.hpp"
-#include "progress/mpi_family.hpp"
-#include "progress/report_delivery.hpp"
+#include "progress/loader/abi.hpp"
+#include "progress/quirks/ucx.hpp"
 #include "support/node.hpp"
 
 namespace overlap::progress {
@@ -17,15 +15,22 @@ namespace {
 
 // MPI_Abort calls exit with MPI's lock held, so the thread may never come out.
 constexpr Duration kWaitAtExit = 100ms;
+// The caller may hold a lock of the loader that the thread is waiting for.
+constexpr Duration kWaitAtRetiring = 1s;
 
 const Clock::time_point kLoadedAt = Clock::now();
 
 bool mpi_is_active() {
   int initialized = 0;
   int finalized = 0;
-  PMPI_Initialized(&initialized);
-  PMPI_Finalized(&finalized);
-  return initialized != 0 && finalized == 0;
+  return loader::running_abi() != nullptr && PMPI_Initialized(&initialized) == MPI_SUCCESS &&
+         PMPI_Finalized(&finalized) == MPI_SUCCESS && initialized != 0 && finalized == 0;
+}
+
+// False if MPI's own definitions come first in the search order.
+bool intercepts_finalize() {
+  return loader::front.load() != nullptr || !loader::same_home(dlsym(RTLD_DEFAULT, "PMPI_Finalize"),
+                                                               loader::in_mpi(loader::kLandmark));
 }
 
 int public_placement(placement::Sharing sharing) {
@@ -43,7 +48,16 @@ Runtime& Runtime::instance() {
 
 Runtime::Runtime() {
   own_gate_.hold();
-  pthread_atfork(nullptr, nullptr, [] {
+  // The child would inherit any lock that the thread holds inside MPI.
+  static thread_local Gate* held = nullptr;
+  const auto before = [] {
+    held = instance().gate_at_exit_.load();
+    if (held != nullptr) held->hold(kWaitAtExit);
+  };
+  const auto in_parent = [] {
+    if (held != nullptr) held->release();
+  };
+  pthread_atfork(before, in_parent, [] {
     instance().forked_ = true;
     instance().gate_at_exit_.store(nullptr);
   });
@@ -87,12 +101,15 @@ void Runtime::finalize() {
 
 void Runtime::start() {
   const auto locked = lock();
-  if (!engine_) {
+  if (!engine_ || observing_) {
     require_mpi();
     set_up(read_settings(nullptr), false);
   }
   take_control();
   ++starts_;
+  rank_state.find_gpus();
+  rank_state.capture();
+  if (!running_ && gate().bell().has(Demand::kInFlight)) gate().bell().raise(Demand::kPosted);
   set_running(true);
 }
 
@@ -134,85 +151,104 @@ void Runtime::set_hook(void (*hook)(void*), void* argument) {
 progress_stats Runtime::stats() {
   const auto locked = lock();
   progress_stats stats = read_stats();
-  if (!engine_) {
+  if (!engine_ || observing_) {
     stats.placement = PROGRESS_ON_NONE;
     stats.cpu = -1;
   }
   return stats;
 }
 
+EngineCounts Runtime::counts() const {
+  return earlier_threads_ + (engine_ && !observing_ ? engine_->counts() : EngineCounts{});
+}
+
 progress_stats Runtime::read_stats() {
-  const EngineCounts counts = earlier_threads_ + (engine_ ? engine_->counts() : EngineCounts{});
+  const EngineCounts sums = counts();
   return {.size = sizeof(progress_stats),
-          .polls = counts.polls,
-          .wakeups = counts.wakeups,
-          .cpu_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds{counts.cpu_time}.count()),
+          .polls = sums.polls,
+          .wakeups = sums.wakeups(),
+          .cpu_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds{sums.cpu_time}.count()),
           .placement = placed_ ? public_placement(where_.sharing) : PROGRESS_ON_NONE,
           .cpu = where_.cpu,
           .spins = engine_ && engine_->spins(),
-          .parked = !engine_ || engine_->parked()};
+          .parked = !engine_ || observing_ || engine_->parked()};
 }
 
-int Runtime::attach(const Attachment& attachment) try {
+void Runtime::attach(Attachment attachment, const Settings& settings,
+                     const std::string& destination) {
   const auto locked = lock();
-  const Settings settings = read_settings(nullptr);
-  attachment_ = attachment;
-  *attachment.timed = agree_on_report(settings);
-  if (*attachment.timed) check_report_path(settings);
-  if (attachment.gate == nullptr) {
-    survey(settings, !settings.local);
-  } else {
-    set_up(settings, !settings.local);
-    set_running(true);
-  }
-  defer_farewell();
+  attachment_ = std::move(attachment);
+  settings_ = settings;
   attached_at_ = Clock::now();
-  return PROGRESS_SUCCESS;
-} catch (const Error& error) {
-  if (error.code() != PROGRESS_ERR_SETTING) notice(error.what());
-  return error.code();
-} catch (const std::exception& error) {
-  notice(std::string{"cannot start the thread: "} + error.what());
-  return PROGRESS_ERR_SYSTEM;
+  if (!destination.empty()) delivery_.emplace(destination, settings.local);
+}
+
+void Runtime::run_unasked(const Site& site) {
+  const auto locked = lock();
+  site_ = site;
+  start_thread(settings_.mode == Mode::observe);
+  set_running(true);
+}
+
+void Runtime::retire(Cause cause, const std::string& reason) {
+  if (retired_.exchange(true)) return;
+  gate().hold(kWaitAtRetiring);
+  notice_once(cause, "the thread stays off: " + reason);
 }
 
 void Runtime::before_mpi_finalize() {
   if (forked_) return;
   const auto locked = lock();
   if (!mpi_is_active() || std::exchange(mpi_finalized_, true)) return;
-  tear_down();
-  if (!farewell_is_deferred_) farewell();
+  if (!loader::mpi_mismatch().empty()) return;
+  try {
+    tear_down();
+    const Settings settings = read_settings(nullptr);
+    if (settings.mode == Mode::off) return;
+    quirks::prepare_finalize();
+    if (loader::front.load() == nullptr && !settings.report.empty()) {
+      delivery_.emplace(report_destination(settings), settings.local);
+    }
+    contribute_to_report();
+  } catch (const std::exception& error) {
+    notice_once(Cause::rank, std::string{"cannot finish in order: "} + error.what());
+  }
 }
 
-void Runtime::defer_farewell() {
-  if (std::exchange(farewell_is_deferred_, true)) return;
-  call_inside_finalize([] {
-    if (instance().mpi_finalized_) instance().farewell();
-  });
+void Runtime::contribute_to_report() {
+  if (!delivery_) return;
+  const bool timed = attachment_.waits != nullptr;
+  RankReport own{.rank = support::world_rank(),
+                 .wall = Clock::now() - std::max(kLoadedAt, attached_at_),
+                 .waits = timed ? *attachment_.waits : Waits{},
+                 .thread = read_stats(),
+                 .wakeups_by = counts().wakeups_by,
+                 .has_events = descriptors.ever_seen(),
+                 .unserved = {}};
+  const bool watched = (placed_ || observing_) && !retired_.load();
+  if (timed && watched && (own.has_events || attachment_.all_can_ring)) {
+    own.unserved = unserved.total();
+  }
+  delivery_->contribute(!timed                            ? "linked"
+                        : settings_.mode == Mode::observe ? "observe"
+                                                          : "on",
+                        own);
 }
 
-void Runtime::farewell() {
-  const Settings settings = read_settings(nullptr);
-  if (settings.mode == Mode::off || !mpi_mismatch(PMPI_Get_library_version).empty()) return;
-  report(settings);
-  if (!settings.local) meet_before_finalize(all_have_library_);
-}
-
-void Runtime::report(const Settings& settings) {
-  const bool preloaded = attachment_.waits != nullptr;
-  if (preloaded ? !*attachment_.timed : settings.report.empty()) return;
-  const char* mode = settings.mode == Mode::observe ? "observe" : "on";
-  deliver_report(settings, preloaded ? mode : "linked",
-                 {support::world_rank(), Clock::now() - std::max(kLoadedAt, attached_at_),
-                  preloaded ? *attachment_.waits : Waits{}, read_stats()});
+void Runtime::after_mpi_finalize() try {
+  if (forked_) return;
+  const auto locked = lock();
+  if (const auto delivery = std::exchange(delivery_, std::nullopt)) delivery->deliver();
+} catch (const std::exception& error) {
+  notice(std::string{"cannot make the report: "} + error.what());
 }
 
 void Runtime::require_mpi() const {
   if (mpi_finalized_ || !mpi_is_active()) {
     throw Error{PROGRESS_ERR_MPI, "libprogress works only between MPI_Init and MPI_Finalize"};
   }
-  if (attachment_.gate != nullptr) return;  // The preload has checked the rest.
-  const std::string mismatch = mpi_mismatch(PMPI_Get_library_version);
+  if (attachment_.threads_granted) return;
+  const std::string mismatch = loader::mpi_mismatch();
   if (!mismatch.empty()) throw Error{PROGRESS_ERR_MPI, mismatch};
   int level = MPI_THREAD_SINGLE;
   check_mpi(PMPI_Query_thread(&level), "MPI_Query_thread");
@@ -221,7 +257,8 @@ void Runtime::require_mpi() const {
                 std::string{"MPI's thread level is "} +
                     (level == MPI_THREAD_SINGLE ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED") +
                     ", but libprogress needs MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE: ask "
-                    "MPI_Init_thread for one"};
+                    "MPI_Init_thread for one" +
+                    quirks::advice_on_threads()};
   }
 }
 
@@ -230,48 +267,77 @@ void Runtime::require_stopped(const char* call) const {
   throw Error{PROGRESS_ERR_STATE, std::string{call} + " was called while progress is started"};
 }
 
-Site Runtime::survey(const Settings& settings, bool together) {
-  all_have_library_ |= together;
-  return together ? survey_together(settings) : survey_alone(settings);
-}
-
 void Runtime::set_up(const Settings& settings, bool together) {
-  Site site = survey(settings, together);
+  Site site = together ? survey_together(settings) : survey_alone(settings);
   tear_down();
   site_ = std::move(site);
   settings_ = settings;
+  start_thread(false);
+}
 
-  defer_farewell();
-  auto poll = std::make_unique<MpiPoll>();
-  const auto poll_once = [this, &mpi = *poll] {
-    if (hook_ != nullptr) hook_(hook_argument_);
-    mpi();
+void Runtime::start_thread(bool observe) {
+  const Surroundings surroundings{gate(), descriptors, unserved};
+  const Pace pace{.events = settings_.wake != Wake::timer, .longest_nap = settings_.interval};
+  if (observe) {
+    engine_ = std::make_unique<Engine>(surroundings, Duties{}, pace);
+    observing_ = true;
+    return;
+  }
+  const auto retire_for_ucx = [this] {
+    retire(Cause::program, "this UCX has made a worker that only one thread may use");
   };
-  engine_ = std::make_unique<Engine>(
-      gate(), Duties{attachment_.on_thread_start, attachment_.before_burst, poll_once},
-      Pace{.longest_nap = settings.interval});
-  poll_ = std::move(poll);
+  if (quirks::ucx::has_single_threaded_worker(retire_for_ucx)) retire_for_ucx();
+  if (const std::string hazard = quirks::second_thread_hazard(); !hazard.empty()) {
+    retire(Cause::program, hazard);
+  }
+  rank_state.find_gpus();
+  rank_state.capture();
+  poll_ = quirks::make_poll();
+  // A first call needs the loader's lock, which the program may hold while it waits for the thread.
+  (*poll_)();
+  engine_ = std::make_unique<Engine>(surroundings, duties(), pace);
+  observing_ = false;
   gate_at_exit_.store(&gate());
   const bool first_thread = !placed_;
-  place(settings.placement);
+  place(settings_.placement);
   if (!first_thread) return;
 
   // Registered after MPI_Init, so it runs before MPI's own handlers and destructors.
   std::atexit([] {
     if (Gate* running = instance().gate_at_exit_.load()) running->hold(kWaitAtExit);
   });
-  if (!intercepts_finalize() && support::world_rank() == 0) {
-    notice(
-        "this library was loaded after MPI, so it cannot see MPI_Finalize: link it before MPI, "
-        "or call progress_finalize and MPI_Barrier first");
+  if (!intercepts_finalize()) {
+    notice_once(Cause::program,
+                "this library was loaded after MPI, so it cannot see MPI_Finalize or MPI's events: "
+                "link it before MPI, or call progress_finalize and MPI_Barrier first");
   }
+}
+
+Duties Runtime::duties() {
+  int level = MPI_THREAD_MULTIPLE;
+  check_mpi(PMPI_Query_thread(&level), "MPI_Query_thread");
+  const bool exclusive = attachment_.gate != nullptr ? gate().entry() != Gate::Entry::counted
+                                                     : level < MPI_THREAD_MULTIPLE;
+  return {.on_start = attachment_.on_thread_start,
+          .before_burst =
+              [this] {
+                rank_state.adopt();
+                if (attachment_.before_burst) attachment_.before_burst();
+              },
+          .poll =
+              [this] {
+                if (hook_ != nullptr) hook_(hook_argument_);
+                if (attachment_.with_each_poll) attachment_.with_each_poll();
+                (*poll_)();
+              },
+          .arm = [exclusive](std::vector<int>& list) { return quirks::ucx::arm(list, exclusive); },
+          .on_failure = [this](const char* reason) { retire(Cause::rank, reason); }};
 }
 
 void Runtime::tear_down() {
   set_running(false);
-  if (!engine_) return;
   gate_at_exit_.store(nullptr);
-  earlier_threads_ = earlier_threads_ + engine_->counts();
+  earlier_threads_ = counts();
   engine_.reset();
   // Its destructor calls MPI, which may be gone if MPI_Finalize went past this library.
   if (!mpi_is_active()) std::ignore = poll_.release();
@@ -288,6 +354,7 @@ void Runtime::place(Placement placement) {
   if (!moved) std::ignore = engine_->bind(site_.own);
   where_ = moved ? offload : placement::Offload{};
   placed_ = true;
+  engine_->set_exclusive(site_.exclusive && !moved);
   engine_->set_spin(settings_.wait == Wait::spin ||
                     (settings_.wait == Wait::automatic && placement::is_spare(where_.sharing)));
   update_demand();
@@ -297,12 +364,14 @@ void Runtime::take_control() {
   if (!std::exchange(program_in_control_, true)) update_demand();
 }
 
-// The preload knows when there is work, except a hook's. A program that starts a spinning thread
+// The wrappers know when there is work, except a hook's. A program that starts a spinning thread
 // itself has no use for the saving.
 void Runtime::update_demand() {
   if (!engine_) return;
-  engine_->set_always_wanted(attachment_.gate == nullptr || hook_ != nullptr ||
-                             (program_in_control_ && engine_->spins()));
+  const bool unknown =
+      attachment_.gate == nullptr || hook_ != nullptr || (program_in_control_ && engine_->spins());
+  unknown ? gate().bell().raise(Demand::kUnknown | Demand::kPosted)
+          : gate().bell().lower(Demand::kUnknown);
 }
 
 void Runtime::set_running(bool running) {

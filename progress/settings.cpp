@@ -23,6 +23,7 @@ class SettingsReader {
     choose("PROGRESS_PLACEMENT", {"auto", "inherit", "offload"}, Placement::automatic,
            settings.placement);
     choose("PROGRESS_WAIT", {"auto", "spin", "sleep"}, Wait::automatic, settings.wait);
+    choose("PROGRESS_WAKE", {"auto", "events", "timer"}, Wake::automatic, settings.wake);
     choose("PROGRESS_MODE", {"on", "observe", "off"}, Mode::on, settings.mode);
     choose("PROGRESS_THREAD_LEVEL", {"auto", "multiple", "serialized"}, ThreadLevel::automatic,
            settings.thread_level);

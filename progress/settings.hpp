@@ -14,12 +14,14 @@ namespace overlap::progress {
 // The values of the first two are those of the C constants.
 enum class Placement { automatic = PROGRESS_PLACEMENT_AUTO, inherit, offload };
 enum class Wait { automatic = PROGRESS_WAIT_AUTO, spin, sleep };
+enum class Wake { automatic, events, timer };
 enum class Mode { on, observe, off };
 enum class ThreadLevel { automatic, multiple, serialized };
 
 struct Settings {
   Placement placement = Placement::automatic;
   Wait wait = Wait::automatic;
+  Wake wake = Wake::automatic;
   std::optional<std::chrono::microseconds> interval;
   std::vector<int> cpus;
   Mode mode = Mode::on;

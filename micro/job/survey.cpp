@@ -1,9 +1,9 @@
 // Reads the Job from MPI, the environment and the machine.
 #include <fmt/chrono.h>
-#include <link.h>
 #include <omp.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <sstream>
 
 #include "micro/job/accelerator.hpp"
@@ -51,11 +51,10 @@ void describe_gpu(Job& job) {
 }  // namespace
 
 bool preload_is_on() {
-  const auto is_preload = [](dl_phdr_info* library, std::size_t, void*) -> int {
-    return std::string_view{library->dlpi_name}.find("libprogress_preload") != std::string::npos;
-  };
+  // The benchmarks link that library, so being loaded says nothing.
+  const char* preloaded = std::getenv("LD_PRELOAD");
   const char* mode = std::getenv("PROGRESS_MODE");
-  return dl_iterate_phdr(is_preload, nullptr) != 0 &&
+  return preloaded != nullptr && std::strstr(preloaded, "libprogress_preload") != nullptr &&
          (mode == nullptr || std::string_view{"on"}.starts_with(mode));
 }
 

@@ -3,17 +3,22 @@
 #include <array>
 #include <stdexcept>
 
+#include "progress/loader/port.hpp"
 #include "progress/progress.h"
 
 namespace overlap::micro {
 namespace {
 
-// The thread parks within two naps. Longer ones than this (PROGRESS_INTERVAL_US) disturb little.
+// The thread parks at once, unless it waits for a CPU.
 constexpr std::chrono::milliseconds kLongestSettling{20};
 
 void check_progress(int code) {
   if (code == PROGRESS_ERR_SETTING) throw BadProgressSetting{};
   if (code != PROGRESS_SUCCESS) throw std::runtime_error{progress_strerror(code)};
+}
+
+void use_wrappers(bool wrapped) {
+  if (const auto* port = progress_private_port(loader::kPortRevision)) port->use_wrappers(wrapped);
 }
 
 progress_stats current_stats() {
@@ -23,6 +28,8 @@ progress_stats current_stats() {
 }
 
 }  // namespace
+
+void ModeSwitch::claim_thread() { use_wrappers(false); }
 
 ModeSwitch::ModeSwitch(const Comm& comm, bool threaded) : comm_{comm}, threaded_{threaded} {
   if (threaded_) check_progress(progress_init());
@@ -35,6 +42,7 @@ ModeSwitch::~ModeSwitch() {
 void ModeSwitch::enter(Mode mode) {
   if (!threaded_) return;
   mode_ = mode;
+  use_wrappers(has_thread(mode));
   if (!has_thread(mode)) {
     const auto give_up = std::chrono::steady_clock::now() + kLongestSettling;
     while (current_stats().parked == 0 && std::chrono::steady_clock::now() < give_up) comm_.idle();

@@ -15,6 +15,11 @@ struct BadProgressSetting {};
 // measured without one.
 class ModeSwitch {
  public:
+  // Before MPI_Init. The wrappers that the benchmarks link then start no thread of their own
+  // accord, and are bypassed except in the modes that have a thread, so that the others are plain
+  // MPI.
+  static void claim_thread();
+
   // Without `threaded` it leaves libprogress alone, and has only the mode `none`.
   ModeSwitch(const Comm& comm, bool threaded);
   ~ModeSwitch();

@@ -95,6 +95,7 @@ class Program {
     if (!help_ && !usage_problem_) open_gpu();
     int provided = 0;
     const int wanted = choose_thread_level();
+    if (!preload_is_on()) ModeSwitch::claim_thread();
     MPI_Init_thread(nullptr, nullptr, wanted, &provided);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     speaks_ = support::world_rank() == 0;

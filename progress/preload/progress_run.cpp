@@ -25,6 +25,7 @@ Gives an MPI program asynchronous progress, with no rebuild and no spare core.
 
   PROGRESS_REPORT=1|PATH   at the end, show the time spent waiting (PATH: as JSON)
   PROGRESS_MODE=observe    the same report with no thread, to see if the program is starved
+  PROGRESS_WAKE=events     also ask UCX for wake-ups, as InfiniBand needs
   PROGRESS_MODE=off        pass every call through
 
 The manual (preload.md) lists the other variables.
@@ -80,15 +81,16 @@ bool is_static(const fs::path& program) {
 }
 
 // The loader ignores LD_PRELOAD for these two, and so the library could not say so itself.
-void require_preloadable(const fs::path& program, const std::string& name) {
-  const auto refuse = [&](const std::string& what) {
-    fail(1, "'" + name + "' is " + what + ", so no library can be preloaded into it");
-  };
+bool is_preloadable(const fs::path& program, const std::string& name) {
   struct stat status {};
-  if (stat(program.c_str(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0) {
-    refuse("set-user-ID or set-group-ID");
+  const bool set_id =
+      stat(program.c_str(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0;
+  if (!set_id && !is_static(program)) return true;
+  if (overlap::support::launched_as_first_rank() && variable("PROGRESS_MODE") != "off") {
+    std::fprintf(stderr, "progress_run: '%s' is %s, so it runs without progress\n", name.c_str(),
+                 set_id ? "set-user-ID or set-group-ID" : "statically linked");
   }
-  if (is_static(program)) refuse("statically linked");
+  return false;
 }
 
 void export_preload() {
@@ -108,6 +110,9 @@ void export_preload() {
     entry = library.filename();
   }
   setenv("LD_PRELOAD", joined(entry, variable("LD_PRELOAD")).c_str(), 1);
+  // The library gives AddressSanitizer this default too, but a program may have defaults of its
+  // own.
+  setenv("ASAN_OPTIONS", joined("verify_asan_link_order=0", variable("ASAN_OPTIONS")).c_str(), 1);
 }
 
 }  // namespace
@@ -128,8 +133,7 @@ int main(int argc, char** argv) {
 
   const std::string name = *command;
   const fs::path program = find_program(name);
-  require_preloadable(program, name);
-  export_preload();
+  if (is_preloadable(program, name)) export_preload();
   execvp(program.c_str(), command);
   const int error = errno;
   fail(2, "cannot run '" + name +

@@ -6,12 +6,12 @@ overlap_gtest(micro_test
 # For LD_PRELOAD: MPIs and libraries with a fault, or with a feature that the real one lacks.
 foreach(name aware_mpi corrupting_mpi dropping_mpi lacking_mpi no_work)
   add_library(${name} MODULE shims/${name}.cpp)
-  target_link_libraries(${name} PRIVATE MPI::MPI_CXX)
+  target_link_libraries(${name} PRIVATE mpi_headers MPI::MPI_C)
 endforeach()
 target_compile_options(lacking_mpi PRIVATE -O2)
 target_link_libraries(aware_mpi PRIVATE stand_in_runtime)
 add_library(stand_in_nccl MODULE "${PROJECT_SOURCE_DIR}/tests/gpu/stand_in/nccl.cpp")
-target_link_libraries(stand_in_nccl PRIVATE stand_in_runtime MPI::MPI_CXX)
+target_link_libraries(stand_in_nccl PRIVATE stand_in_runtime mpi_headers MPI::MPI_C)
 
 overlap_pytest(rma FILES programs/test_rma.py LABELS mpi sanitize)
 overlap_pytest(micro FILES programs/test_coll.py programs/test_compute.py programs/test_failures.py

@@ -20,7 +20,8 @@ def configured(build, tmp_path_factory):
         (root / name).symlink_to(root / "alternatives" / name)
         options.append(f"-D{variable}={root / name}")
     run(["cmake", "-S", Path(__file__).parents[2], "-B", root / "build", *options,
-         "-DOVERLAP_PROGRAMS=OFF", "-DOVERLAP_FILE=OFF"], timeout=300)
+         "-DOVERLAP_PROGRAMS=OFF", "-DOVERLAP_FILE=OFF",
+         f"-DOVERLAP_EXTRA_MPIS={root / 'mpicc'};{root / 'alternatives/mpicc'}"], timeout=300)
     return root / "build"
 
 
@@ -29,6 +30,17 @@ def test_a_build_keeps_its_mpi_when_the_default_changes(build, configured):
     package = (configured / "OverlapConfig.cmake").read_text()
     for name in ("mpicc", "mpiexec"):
         assert info[name] == shutil.which(build.info[name]) and f'"{info[name]}"' in package
+
+
+def test_mpis_with_one_abi_are_built_once(configured):
+    assert len(list(configured.glob("progress/*/wrappers.inc"))) == 1
+
+
+@pytest.mark.parametrize("entry, cause", [
+    ("/absent/mpicc", "no such program"), ("cc", "no MPI's C compiler")])
+def test_a_bad_extra_mpi_stops_the_configuration_and_is_named(configured, entry, cause):
+    done = run(["cmake", configured, f"-DOVERLAP_EXTRA_MPIS={entry}"], status=1)
+    assert f"names '{entry}'" in done.stderr and cause in " ".join(done.stderr.split())
 
 
 def test_cpack_attempts_no_deb_without_its_tools(configured):

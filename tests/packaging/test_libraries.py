@@ -31,15 +31,11 @@ def test_soname(installed, library):
 
 
 @pytest.mark.parametrize("library, others", [
-    ("progress", {"MPI_Finalize", "PMPI_Finalize", "progress_private_port"}), ("ndelay", set())])
+    ("progress", {"MPI_Finalize", "PMPI_Finalize", "progress_private_port", "poll", "__poll_chk",
+                  "epoll_wait", "ucp_init_version", "ucp_worker_create", "ucp_worker_destroy"}),
+    ("ndelay", set())])
 def test_a_library_exports_its_header_and_nothing_else(installed, library, others):
     assert exports(installed, library) == functions(installed, library) | others
-
-
-def test_the_preload_exports_only_mpi_and_progress_names(installed):
-    names = exports(installed, "progress_preload")
-    assert "MPI_Wait" in names
-    assert not {name for name in names if not re.match(r"P?MPIX?_|progress_", name)}
 
 
 @pytest.mark.parametrize("library", HEADERS)

@@ -69,6 +69,22 @@ def test_pkg_config(installed, tmp_path):
     check(installed, tmp_path / "consumer")
 
 
+def test_a_program_that_links_the_wrappers_needs_no_progress_run(installed, tmp_path):
+    (tmp_path / "a.c").write_text(
+        "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0) || MPI_Finalize(); }\n")
+    flags = run(["pkg-config", "--cflags", "--libs", "progress-preload"],
+                {"PKG_CONFIG_PATH": installed.root / "lib/pkgconfig"}).stdout
+    run(["cc", "a.c", "-o", "by_flags", *shlex.split(flags)], cwd=tmp_path)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(a C)\nfind_package(Overlap REQUIRED)\n"
+        "add_executable(by_cmake a.c)\ntarget_link_libraries(by_cmake PRIVATE Overlap::preload)\n")
+    run(["cmake", "-G", "Ninja", ".", f"-DCMAKE_PREFIX_PATH={installed.root}"], cwd=tmp_path)
+    run(["cmake", "--build", tmp_path])
+    for program in ("by_flags", "by_cmake"):
+        done = installed.mpirun(2, tmp_path / program, env={"PROGRESS_REPORT": 1})
+        assert done.stderr.count("report for 2 ranks, mode on") == 1
+
+
 def test_fetch_content(build, tmp_path):
     # A repository of the working tree, so that the test sees uncommitted changes.
     git = ["git", f"--git-dir={tmp_path}/overlap.git", "-c", "user.name=test",

@@ -66,6 +66,7 @@ TEST(Settings, ABadValueNamesTheVariableAndWhatItAcceptsEvenIfOverridden) {
   const std::vector<std::array<std::string, 3>> cases{
       {"PROGRESS_PLACEMENT", "elsewhere", "auto, inherit or offload"},
       {"PROGRESS_WAIT", "spin ", "auto, spin or sleep"},
+      {"PROGRESS_WAKE", "event", "auto, events or timer"},
       {"PROGRESS_MODE", "1", "on, observe or off"},
       {"PROGRESS_THREAD_LEVEL", "single", "auto, multiple or serialized"},
       {"PROGRESS_LOCAL", "yes", "0 or 1"},

@@ -1,5 +1,6 @@
 """The API's promises, and that the thread really moves communication on."""
 
+import json
 import os
 import re
 
@@ -39,6 +40,13 @@ def test_the_thread_completes_what_would_otherwise_wait(scenario, transport, lev
     waited = set(re.findall(r"(\w+) waited for the thread", output))
     # On shared memory, an MPI may read the target's memory without its help.
     assert waited >= {"send", "allreduce"} | ({"rma"} if transport == "link" else set())
+
+
+def test_a_linked_program_is_woken_by_events_too(scenario, tmp_path):
+    scenario("traffic", transport="link", env={"PROGRESS_REPORT": tmp_path / "report"})
+    report = json.loads((tmp_path / "report").read_text())
+    assert (report["mode"], report["ranks"]) == ("linked", 2)
+    assert report["wakeups_by"]["event"] > 0
 
 
 def placements(result):

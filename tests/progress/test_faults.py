@@ -44,10 +44,12 @@ def test_one_rank_ends_the_job(scenario, name):
         assert not re.search(crash, result.stdout + result.stderr)
 
 
-def test_a_rank_may_be_slow_to_leave_the_last_barrier(build):
+@pytest.mark.parametrize("others", [[], ["env", "PROGRESS_MODE=off"]], ids=["all", "one"])
+def test_a_rank_may_poll_long_after_another_has_begun_to_finalize(build, others):
+    """MPICH 4.0 over TCP then hangs by itself. In the second case, only the late rank has us."""
     if build.family != "mpich":
         pytest.skip("only MPICH hangs on a late poll")
-    done = build.mpirun(2, "/usr/bin/env", f"LD_PRELOAD={build.root}/tests/lib/libslow_barrier.so",
-                        build.program("progress_scenario"), "finalize_while_running", "serialized",
-                        link=True, timeout=30)
-    assert done.stdout.count(" passed") == 2
+    late = [build.program("progress_run"), build.program("preload_habits"), "late_poll"]
+    done = build.mpirun(1, "/usr/bin/env", *others, *late, ":", "-np", 1, *late, link=True,
+                        bind="none", timeout=30)
+    assert (done.stdout, done.stderr) == ("", "")

@@ -15,6 +15,8 @@ ENVIRONMENT = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     # Open MPI 5 would try the machine's other interfaces, and may hang on them.
     "OMPI_MCA_btl_tcp_if_include": "lo",
+    # Looking for these fabrics is more than half of an Open MPI launch.
+    "OMPI_MCA_mtl": "^psm,psm2,ofi",
     # Both MPIs leak at exit.
     "ASAN_OPTIONS": "detect_leaks=0",
 }
@@ -73,10 +75,12 @@ class Build:
         raise FileNotFoundError(f"{name} is not built in {self.root}")
 
     def launcher(self, ranks, link=False, bind=None):
-        """The words before the program. Two ranks or fewer get a core each by default."""
+        """The words before the program. Two ranks or fewer get a core each by default. `link` is
+        true for one emulated link, or "hosts" for two emulated hosts."""
         bind = bind or ("core" if ranks <= 2 else "none")
         words = [self.info["mpiexec"], "--bind-to", bind, "-np", ranks]
-        return [self.program("overlap_link"), *words] if link else words
+        hosts = ["--nodes", 2] if link == "hosts" else []
+        return [self.program("overlap_link"), *hosts, *words] if link else words
 
     def mpirun(self, ranks, program, *args, link=False, bind=None, **options):
         """Runs a program (a name in this build, or a path); options are those of run()."""

@@ -1,6 +1,6 @@
 foreach(probe link_probe peers_probe)
   add_executable(${probe} ${probe}.cpp)
-  target_link_libraries(${probe} PRIVATE MPI::MPI_CXX)
+  target_link_libraries(${probe} PRIVATE mpi_headers MPI::MPI_C)
 endforeach()
 
 overlap_pytest(link_command FILES test_command.py LABELS unit)

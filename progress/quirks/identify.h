@@ -1,0 +1,14 @@
+/* For the build, which only preprocesses this: all of an MPI's calls, and a word that names its ABI
+ * and so its file in this folder. */
+#include <mpi.h>
+
+#if defined(MPI_ABI_VERSION)
+int overlap_abi_standard;
+#elif defined(OPEN_MPI)
+#include <mpi-ext.h>
+int overlap_abi_openmpi;
+#elif defined(MPICH_VERSION)
+int overlap_abi_mpich;
+#else
+int overlap_abi_other;
+#endif

@@ -1,0 +1,131 @@
+#include "progress/report/delivery.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <utility>
+
+#include "progress/error.hpp"
+#include "support/job_id.hpp"
+#include "support/node.hpp"
+
+namespace overlap::progress {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kAsText = "1";
+
+// Rank r's is the file's r-th; a rank without this library leaves zeros.
+struct Part {
+  std::array<char, 8> mode;
+  RankReport figures;
+};
+
+std::string digest(const std::string& text) {
+  return std::to_string(std::hash<std::string>{}(text));
+}
+
+std::string cannot_write(const std::string& path) {
+  return "PROGRESS_REPORT names '" + path + "', which cannot be written: " + std::strerror(errno);
+}
+
+bool job_is_on_one_node() try {
+  return support::find_local_rank().value_or(support::LocalRank{}).count == support::world_size();
+} catch (const std::invalid_argument&) {
+  return false;
+}
+
+// Where the nodes do not share that folder, each makes a report of its own ranks.
+std::string path_for_parts(const std::string& destination) {
+  std::error_code ignored;
+  const fs::path folder = job_is_on_one_node()     ? fs::path{P_tmpdir}
+                          : destination == kAsText ? fs::current_path(ignored)
+                                                   : fs::path{destination}.parent_path();
+  return folder / (".progress-report-" + digest(support::job_id() + destination +
+                                                std::to_string(geteuid()) + OVERLAP_VERSION));
+}
+
+bool write_part(const std::string& path, const Part& part) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+  if (file < 0) return false;
+  const auto offset = static_cast<off_t>(part.figures.rank * sizeof part);
+  // NFS needs the lock to keep writes to one page apart. A file system without locks does not.
+  const flock range{F_WRLCK, SEEK_SET, offset, sizeof part, 0};
+  struct stat status {};
+  const bool ours = fstat(file, &status) == 0 && status.st_uid == geteuid();
+  if (ours) fcntl(file, F_SETLKW, &range);
+  const bool written = ours && pwrite(file, &part, sizeof part, offset) == sizeof part;
+  return close(file) == 0 && written;
+}
+
+// Without ranks if another process was first.
+Report take_parts(const std::string& path, int rank) {
+  const std::string taken = path + '.' + std::to_string(rank);
+  Report report;
+  if (rename(path.c_str(), taken.c_str()) != 0) return report;
+  std::ifstream file{taken, std::ios::binary};
+  for (Part part{}; file.read(reinterpret_cast<char*>(&part), sizeof part);) {
+    if (part.mode[0] == '\0') continue;
+    if (report.mode.empty() || report.mode == "linked") report.mode = part.mode.data();
+    report.ranks.push_back(part.figures);
+  }
+  unlink(taken.c_str());
+  return report;
+}
+
+}  // namespace
+
+std::string report_destination(const Settings& settings) {
+  if (settings.report.empty()) return settings.mode == Mode::observe ? kAsText : "";
+  if (settings.report == kAsText) return kAsText;
+  std::error_code error;
+  std::string path = fs::absolute(settings.report, error);
+  if (error) path = settings.report;
+  // Processes that cannot share a report must not overwrite each other's.
+  MPI_Comm parent = MPI_COMM_NULL;
+  check_mpi(PMPI_Comm_get_parent(&parent), "MPI_Comm_get_parent");
+  if (parent != MPI_COMM_NULL) path.append(".spawned-").append(digest(support::job_id()));
+  if (settings.local) path.append(".").append(std::to_string(support::world_rank()));
+  return path;
+}
+
+std::string problem_with_destination(const std::string& destination) {
+  if (destination.empty() || destination == kAsText) return {};
+  std::error_code ignored;
+  const bool existed = fs::exists(fs::symlink_status(destination, ignored));
+  if (!std::ofstream{destination, std::ios::app}) return cannot_write(destination);
+  if (!existed) fs::remove(destination, ignored);
+  return {};
+}
+
+Delivery::Delivery(std::string destination, bool alone)
+    : destination_{std::move(destination)},
+      parts_{alone || support::world_size() == 1 ? "" : path_for_parts(destination_)} {}
+
+void Delivery::contribute(const std::string& mode, const RankReport& own) {
+  own_ = {mode, {own}};
+  Part part{{}, own};
+  mode.copy(part.mode.data(), part.mode.size() - 1);
+  if (parts_.empty() || write_part(parts_, part) || own.rank != 0) return;
+  notice("the ranks cannot collect their figures in '" + parts_ + "' (" + std::strerror(errno) +
+         "), so this report covers rank 0 alone");
+  parts_.clear();
+}
+
+void Delivery::deliver() const {
+  if (own_.ranks.empty()) return;
+  const Report report = parts_.empty() ? own_ : take_parts(parts_, own_.ranks.front().rank);
+  if (report.ranks.empty()) return;
+  if (destination_ != kAsText) {
+    if (std::ofstream{destination_} << report_as_json(report) << std::flush) return;
+    notice(cannot_write(destination_));
+  }
+  std::fputs(report_as_text(report).c_str(), stderr);
+}
+
+}  // namespace overlap::progress

@@ -1,0 +1,195 @@
+#include "progress/report/report.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <locale>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <utility>
+
+namespace overlap::progress {
+namespace {
+
+constexpr int kFormatVersion = 1;
+// By PROGRESS_ON_ value.
+constexpr std::array kPlacementNames{"none", "dedicated", "smt", "shared", "contended"};
+constexpr std::array kSourceNames{"event", "doorbell", "timer"};
+
+using Json = nlohmann::ordered_json;
+
+double seconds(Duration time) { return std::chrono::duration<double>{time}.count(); }
+double cpu_seconds(const RankReport& rank) { return static_cast<double>(rank.thread.cpu_ns) / 1e9; }
+
+double waited(const RankReport& rank) {
+  Duration sum{};
+  for (const Waits::Total& total : rank.waits.by_kind) sum += total.time;
+  return seconds(sum);
+}
+
+struct Summary {
+  struct Kind {
+    std::uint64_t calls = 0;
+    double mean_s = 0;
+    double max_s = 0;
+  };
+  std::array<Kind, kWaitKindNames.size()> kinds{};
+  double wall_s = 0;
+  double wait_s = 0;
+  double thread_cpu_s = 0;
+  std::uint64_t wakeups = 0;
+  std::array<std::uint64_t, kSourceNames.size()> wakeups_by{};
+  const RankReport* most_stalled;
+
+  explicit Summary(const Report& report) : most_stalled{&report.ranks.front()} {
+    const auto count = static_cast<double>(report.ranks.size());
+    for (const RankReport& rank : report.ranks) {
+      wall_s = std::max(wall_s, seconds(rank.wall));
+      wait_s += waited(rank) / count;
+      thread_cpu_s += cpu_seconds(rank);
+      wakeups += rank.thread.wakeups;
+      for (std::size_t i = 0; i < wakeups_by.size(); ++i) wakeups_by[i] += rank.wakeups_by[i];
+      if (rank.waits.longest > most_stalled->waits.longest) most_stalled = &rank;
+      for (std::size_t i = 0; i < kinds.size(); ++i) {
+        const Waits::Total& total = rank.waits.by_kind[i];
+        kinds[i].calls += total.calls;
+        kinds[i].mean_s += seconds(total.time) / count;
+        kinds[i].max_s = std::max(kinds[i].max_s, seconds(total.time));
+      }
+    }
+  }
+};
+
+// The program may have set a locale with decimal commas.
+std::ostringstream plain_stream(int decimals) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out << std::fixed << std::setprecision(decimals);
+  return out;
+}
+
+std::string percent(double part, double whole) {
+  std::ostringstream out = plain_stream(1);
+  out << (whole > 0 ? 100 * part / whole : 0) << '%';
+  return out.str();
+}
+
+void print_waits(std::ostream& out, const Summary& summary) {
+  out << "  waiting in        calls     mean s    worst s   of run\n";
+  for (std::size_t i = 0; i < summary.kinds.size(); ++i) {
+    const Summary::Kind& kind = summary.kinds[i];
+    if (kind.calls == 0) continue;
+    out << "  " << std::left << std::setw(11) << kWaitKindNames[i] << std::right << std::setw(12)
+        << kind.calls << std::setw(11) << kind.mean_s << std::setw(11) << kind.max_s << std::setw(9)
+        << percent(kind.mean_s, summary.wall_s) << '\n';
+  }
+  out << "  all" << std::setw(31) << summary.wait_s << std::setw(20)
+      << percent(summary.wait_s, summary.wall_s) << '\n';
+  const RankReport& rank = *summary.most_stalled;
+  if (rank.waits.longest == Duration{}) return;
+  out << "  longest stall: " << 1e3 * seconds(rank.waits.longest) << " ms in "
+      << rank.waits.longest_call.data() << " on rank " << rank.rank << '\n';
+}
+
+void print_threads(std::ostream& out, const Report& report, const Summary& summary) {
+  std::map<int, int> placed;
+  for (const RankReport& rank : report.ranks) ++placed[rank.thread.placement];
+  if (placed.size() == 1 && placed.contains(PROGRESS_ON_NONE)) {
+    out << "  threads: none\n";
+    return;
+  }
+  out << "  threads: " << summary.wakeups << " wake-ups, " << summary.thread_cpu_s << " s of CPU ("
+      << percent(summary.thread_cpu_s, summary.wall_s * static_cast<double>(report.ranks.size()))
+      << " of the run)\n  woken by: " << summary.wakeups_by[0] << " events, "
+      << summary.wakeups_by[1] << " rings, " << summary.wakeups_by[2] << " ticks\n";
+  if (const auto without = std::ranges::count(report.ranks, false, &RankReport::has_events)) {
+    out << "  no events on " << without << " of " << report.ranks.size()
+        << " ranks (no descriptor from MPI): the timer serves what does not ring\n";
+  }
+  out << "  placement:";
+  const char* separator = " ";
+  for (const auto& [placement, count] : placed) {
+    out << std::exchange(separator, ", ") << count << ' ' << kPlacementNames.at(placement);
+  }
+  out << '\n';
+}
+
+void print_unserved(std::ostream& out, const Report& report) {
+  const RankReport& worst = *std::ranges::max_element(report.ranks, {}, &RankReport::unserved);
+  if (!worst.unserved) {
+    out << "  unserved: cannot be seen without events or the doorbell\n";
+    return;
+  }
+  out << "  unserved: work waited " << seconds(*worst.unserved) << " s ("
+      << percent(seconds(*worst.unserved), seconds(worst.wall)) << " of the run) while rank "
+      << worst.rank << " was outside MPI\n";
+}
+
+void add_waits(Json& json, const Summary& summary) {
+  json["wait_s"] = summary.wait_s;
+  for (std::size_t i = 0; i < summary.kinds.size(); ++i) {
+    const Summary::Kind& kind = summary.kinds[i];
+    json["waits"][kWaitKindNames[i]] = {
+        {"calls", kind.calls}, {"mean_s", kind.mean_s}, {"max_s", kind.max_s}};
+  }
+  const RankReport& rank = *summary.most_stalled;
+  json["longest_stall"] = {{"seconds", seconds(rank.waits.longest)},
+                           {"call", rank.waits.longest_call.data()},
+                           {"rank", rank.rank}};
+}
+
+Json by_source(const std::array<std::uint64_t, kSourceNames.size()>& wakeups) {
+  Json json;
+  for (std::size_t i = 0; i < wakeups.size(); ++i) json[kSourceNames[i]] = wakeups[i];
+  return json;
+}
+
+bool has_waits(const Report& report) { return report.mode != "linked"; }
+
+}  // namespace
+
+std::string report_as_text(const Report& report) {
+  const Summary summary{report};
+  std::ostringstream out = plain_stream(3);
+  out << "libprogress: report for ";
+  if (report.ranks.size() == 1) {
+    out << "rank " << report.ranks.front().rank;
+  } else {
+    out << report.ranks.size() << " ranks";
+  }
+  out << ", mode " << report.mode << ", " << summary.wall_s << " s\n";
+  if (has_waits(report)) {
+    print_waits(out, summary);
+    print_unserved(out, report);
+  } else {
+    out << "  waits are timed only under progress_run\n";
+  }
+  print_threads(out, report, summary);
+  return out.str();
+}
+
+std::string report_as_json(const Report& report) {
+  const Summary summary{report};
+  Json json{{"format_version", kFormatVersion},
+            {"mode", report.mode},
+            {"ranks", report.ranks.size()},
+            {"wall_s", summary.wall_s}};
+  if (has_waits(report)) add_waits(json, summary);
+  json["wakeups"] = summary.wakeups;
+  json["wakeups_by"] = by_source(summary.wakeups_by);
+  json["thread_cpu_s"] = summary.thread_cpu_s;
+  for (const RankReport& rank : report.ranks) {
+    Json& entry = json["per_rank"].emplace_back(Json{{"rank", rank.rank}});
+    if (has_waits(report)) entry["wait_s"] = waited(rank);
+    entry["unserved_s"] = rank.unserved ? Json(seconds(*rank.unserved)) : Json();
+    entry["wakeups"] = rank.thread.wakeups;
+    entry["wakeups_by"] = by_source(rank.wakeups_by);
+    entry["events"] = rank.has_events;
+    entry["thread_cpu_s"] = cpu_seconds(rank);
+    entry["placement"] = kPlacementNames.at(rank.thread.placement);
+    entry["cpu"] = rank.thread.cpu < 0 ? Json() : Json(rank.thread.cpu);
+  }
+  return json.dump(2) + '\n';
+}
+
+}  // namespace overlap::progress

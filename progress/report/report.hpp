@@ -1,0 +1,33 @@
+// Formats what PROGRESS_REPORT shows. Pure: the ranks' figures come in, and text comes out.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "progress/progress.h"
+#include "progress/report/waits.hpp"
+
+namespace overlap::progress {
+
+// Plain data, so that ranks can pass it on.
+struct RankReport {
+  int rank = 0;
+  Duration wall{};
+  Waits waits;
+  progress_stats thread{};
+  std::array<std::uint64_t, 3> wakeups_by{};  // Events, the doorbell and the timer.
+  bool has_events = false;                    // The MPI gave a descriptor to sleep on.
+  std::optional<Duration> unserved;           // Empty where it cannot be seen.
+};
+
+struct Report {
+  // "on", "observe", or "linked" when no preload was there to time the waits.
+  std::string mode;
+  std::vector<RankReport> ranks;  // At least one.
+};
+
+std::string report_as_text(const Report& report);
+std::string report_as_json(const Report& report);
+
+}  // namespace overlap::progress

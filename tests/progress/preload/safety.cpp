@@ -1,0 +1,249 @@
+// safety CASE [ARGUMENT]: correct programs that a thread inside MPI could make end differently.
+#include <dlfcn.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cfenv>
+#include <cmath>
+#include <csignal>
+#include <fstream>
+#include <functional>
+#include <limits>
+#include <map>
+#include <string>
+
+#include "tests/progress/eventually.hpp"
+#include "tests/progress/preload/support.hpp"
+
+namespace {
+
+using namespace plain;
+using namespace std::chrono_literals;
+
+template <class Function>
+Function* function_in(void* library, const char* name) {
+  require(library != nullptr, "dlopen");
+  void* address = dlsym(library, name);
+  require(address != nullptr, name);
+  return reinterpret_cast<Function*>(address);
+}
+
+void count_ranks(const std::string&) {
+  int count = 1;
+  MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  require(count == size_of(), "the job's first collective");
+}
+
+// With a receive outstanding, so that the thread has every reason to poll beside these calls.
+void exchange_through(decltype(MPI_Sendrecv)* sendrecv) {
+  std::vector<int> pending(kLargeCount);
+  std::vector<int> out(1 << 13);
+  std::vector<int> in(out.size());
+  const int peer = 1 - rank_in();
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(pending.data(), kLargeCount, MPI_INT, peer, 1, MPI_COMM_WORLD, &request);
+  for (int round = 0; round < 2000; ++round) {
+    out.back() = round;
+    sendrecv(out.data(), 1 << 13, MPI_INT, peer, 0, in.data(), 1 << 13, MPI_INT, peer, 0,
+             MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    require(in.back() == round, "the exchange");
+  }
+  MPI_Send(out.data(), 1, MPI_INT, peer, 1, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+void call_by_handle(const std::string& mpi) {
+  exchange_through(
+      function_in<decltype(MPI_Sendrecv)>(dlopen(mpi.c_str(), RTLD_NOW), "MPI_Sendrecv"));
+}
+
+// The plug-in gives the MPI_Sendrecv that it is bound to, or null if it uses no MPI.
+void call_plug_in(const std::string& path) {
+  void* plug_in = dlopen(path.c_str(), RTLD_NOW | RTLD_DEEPBIND);
+  auto* sendrecv = function_in<decltype(MPI_Sendrecv)*()>(plug_in, "bound_sendrecv")();
+  sendrecv != nullptr ? exchange_through(sendrecv) : require_progress();
+}
+
+// What dlopen and dlsym find depends on who calls them, and we stand in between.
+void use_the_loader(const std::string&) {
+  require(dlopen("libpreload_tool.so", RTLD_LAZY) != nullptr,
+          "a library on the program's run path");
+  require(dlsym(RTLD_NEXT, "MPI_Barrier") == dlsym(RTLD_DEFAULT, "MPI_Barrier"), "RTLD_NEXT");
+  require_progress();
+}
+
+// Stays out of MPI until the sum is there, so it is the thread that adds.
+double sum_in_the_background(double own) {
+  const std::vector<double> parts(kLargeCount, own);
+  std::vector<double> sums(kLargeCount);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(parts.data(), sums.data(), kLargeCount, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
+                 &request);
+  const volatile double* ends[] = {&sums.front(), &sums.back()};
+  require(eventually([&] { return *ends[0] >= 1 && *ends[1] >= 1; }), "starved");
+  std::this_thread::sleep_for(20ms);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  require(std::ranges::count(sums, sums[0]) == kLargeCount, "all sums are alike");
+  return sums[0];
+}
+
+// main() has switched a trap on before MPI_Init.
+void change_modes(const std::string&) {
+  fedisableexcept(FE_OVERFLOW);
+  require(std::isinf(sum_in_the_background(std::numeric_limits<double>::max())), "the overflow");
+  const double tiny_or_one = rank_in() == 0 ? 1e-40 : 1;
+  fesetround(FE_UPWARD);
+  require(sum_in_the_background(tiny_or_one) > 1, "rounding upward");
+  fesetround(FE_TONEAREST);
+  require(sum_in_the_background(tiny_or_one) == 1, "rounding to the nearest");
+}
+
+// The library stands in for a GPU's, and is loaded after MPI_Init.
+void choose_devices(const std::string& path) {
+  int word = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  const auto small_message = [&] {
+    MPI_Irecv(&word, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  };
+  for (int i = 0; i < 3; ++i) small_message();  // These take the fast path by now.
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  for (const long device : {3, 5}) {
+    function_in<void(long)>(library, "choose")(device);
+    small_message();
+    auto* chosen_elsewhere = function_in<long()>(library, "chosen_by_other_threads");
+    require(eventually([&] { return chosen_elsewhere() == device; }), "the thread's device");
+  }
+}
+
+// The datatype is freed while a receive still uses it, so MPI may destroy it at the receive's end.
+void free_a_type_in_use(const std::string&) {
+  static const std::thread::id main_thread = std::this_thread::get_id();
+  static int destroyed = 0;
+  const auto destroy = [](MPI_Datatype, int, void*, void*) -> int {
+    require(std::this_thread::get_id() == main_thread, "the destructor ran on another thread");
+    ++destroyed;
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Type_create_keyval(MPI_TYPE_DUP_FN, destroy, &key, nullptr);
+  MPI_Datatype original = MPI_DATATYPE_NULL;
+  MPI_Type_vector(kLargeCount / 2, 1, 2, MPI_INT, &original);
+  MPI_Type_commit(&original);
+  MPI_Type_set_attr(original, key, nullptr);
+  MPI_Datatype copy = MPI_DATATYPE_NULL;
+  MPI_Type_dup(original, &copy);
+
+  std::vector<int> data(kLargeCount);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank_in() == 0) std::this_thread::sleep_for(20ms);
+  rank_in() == 0 ? MPI_Isend(data.data(), 1, copy, 1, 0, MPI_COMM_WORLD, &request)
+                 : MPI_Irecv(data.data(), 1, copy, 0, 0, MPI_COMM_WORLD, &request);
+  MPI_Type_free(&copy);
+  std::this_thread::sleep_for(100ms);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Type_free(&original);
+  require(destroyed == 2, "both destructors");
+  require_progress();
+}
+
+// Stays out of MPI until the file has the last byte of all.
+void write_in_the_background(const std::string& path) {
+  constexpr int kStripe = 1024;
+  constexpr int kStripes = 512;
+  MPI_Datatype stripes = MPI_DATATYPE_NULL;
+  MPI_Type_vector(kStripes, kStripe, kStripe * size_of(), MPI_CHAR, &stripes);
+  MPI_Type_commit(&stripes);
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+                &file);
+  MPI_File_set_view(file, MPI_Offset{rank_in()} * kStripe, MPI_CHAR, stripes, "native",
+                    MPI_INFO_NULL);
+  const std::string letters(std::size_t{kStripe} * kStripes, static_cast<char>('a' + rank_in()));
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_File_iwrite_all(file, letters.data(), kStripe * kStripes, MPI_CHAR, &request);
+  require(eventually([&] {
+            std::ifstream written{path};
+            return written.seekg(kStripe * kStripes * size_of() - 1).get() == 'a' + size_of() - 1;
+          }),
+          "starved");
+  std::this_thread::sleep_for(20ms);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+}
+
+// The ranks' threads get different times between the accesses, and so to different stages.
+void write_in_several_ways(const std::string& path) {
+  constexpr int kCount = 1 << 14;
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL,
+                &file);
+  const std::vector<int> data(kCount, rank_in() + 1);
+  const auto place = [](int block) {
+    return MPI_Offset{block * size_of() + rank_in()} * kCount * 4;
+  };
+  for (int round = 0; round < 20; ++round) {
+    MPI_Request requests[3];
+    MPI_File_iwrite_at_all(file, place(0), data.data(), kCount, MPI_INT, &requests[0]);
+    compute_for((round + rank_in()) % 2 * 2ms);
+    MPI_File_iwrite_at_all(file, place(1), data.data(), kCount, MPI_INT, &requests[1]);
+    MPI_File_iwrite_at(file, place(2), data.data(), kCount, MPI_INT, &requests[2]);
+    compute_for(2ms);
+    for (MPI_Request& request : requests) {
+      for (int done = 0; done == 0;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+  }
+  MPI_File_close(&file);
+}
+
+// From two threads, while a timer's signals interrupt, and while the thread has work.
+void use_poll(const std::string&) {
+  std::signal(SIGALRM, [](int) {});
+  const auto own_calls = [] {
+    int ends[2];
+    require(pipe(ends) == 0 && write(ends[1], "x", 1) == 1, "pipe");
+    pollfd asked[] = {{ends[0], POLLIN, 0}, {-1, POLLIN, 0}};
+    require(poll(asked, 2, -1) == 1 && asked[0].revents == POLLIN, "poll");
+    const int set = epoll_create1(0);
+    epoll_event event{EPOLLIN, {.u32 = 7}};
+    epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &event);
+    require(epoll_wait(set, &event, 1, -1) == 1 && event.data.u32 == 7, "epoll_wait");
+    require(epoll_wait(ends[0], &event, 1, 0) == -1 && errno == EINVAL, "epoll_wait's error");
+  };
+  std::jthread{own_calls}.join();
+  own_calls();
+  const itimerval often{{0, 500}, {0, 500}};
+  setitimer(ITIMER_REAL, &often, nullptr);
+  require(poll(nullptr, 0, 20000) == -1 && errno == EINTR,
+          "a signal interrupts the program's poll");
+  const itimerval never{};
+  setitimer(ITIMER_REAL, &never, nullptr);
+  require_progress();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, std::function<void(const std::string&)>> cases{
+      {"count", count_ranks},
+      {"handle", call_by_handle},
+      {"plug_in", call_plug_in},
+      {"loader", use_the_loader},
+      {"modes", change_modes},
+      {"devices", choose_devices},
+      {"destructor", free_a_type_in_use},
+      {"file", write_in_the_background},
+      {"files", write_in_several_ways},
+      {"poll", use_poll}};
+  const std::string name = argv[1];
+  if (name == "modes") feenableexcept(FE_OVERFLOW);
+  MPI_Init(&argc, &argv);
+  cases.at(name)(argc > 2 ? argv[2] : "");
+  const bool speaks = rank_in() == 0;
+  MPI_Finalize();
+  if (speaks) std::puts("done");
+}

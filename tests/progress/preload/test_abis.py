@@ -1,0 +1,88 @@
+"""One progress_run serves each MPI that is built in, and leaves all else as it is."""
+
+import shutil
+import sys
+
+import pytest
+
+from support.build import run
+
+PROGRAM = """
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+#pragma weak MPI_Isendrecv
+#if MPI_VERSION < 4
+int MPI_Isendrecv();
+#endif
+int main(void) {
+  int count = 1;
+  MPI_Init(0, 0);
+  MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  printf("%d %d %d\\n", count, dlsym(0, "MPI_Allreduce_init") != 0, &MPI_Isendrecv != 0);
+  return MPI_Finalize();
+}
+"""
+
+
+@pytest.fixture
+def other(build, tmp_path):
+    """The launcher of Debian's other MPI, and a program for it."""
+    name = "mpich" if build.family == "openmpi" else "openmpi"
+    if not shutil.which(f"mpicc.{name}"):
+        pytest.skip(f"{name} is not installed")
+    (tmp_path / "a.c").write_text(PROGRAM)
+    run([f"mpicc.{name}", "a.c"], cwd=tmp_path)
+    return name, [f"mpirun.{name}", "-np", 2], tmp_path / "a.out"
+
+
+def copy_of_prefix(build, prefix):
+    """What progress_run needs for the build's own MPI alone."""
+    (prefix / "bin").mkdir(parents=True)
+    (prefix / "lib").mkdir()
+    shutil.copy(build.program("progress_run"), prefix / "bin")
+    for library in (build.root / "lib").glob("libprogress*.so*"):
+        shutil.copy(library, prefix / "lib", follow_symlinks=False)
+    return prefix / "bin/progress_run"
+
+
+def test_the_other_mpi_gets_progress_if_it_is_built_in_and_else_one_notice(build, other):
+    name, launcher, program = other
+    plain = run([*launcher, program]).stdout
+    done = run([*launcher, build.program("progress_run"), program], {"PROGRESS_REPORT": 1})
+    assert done.stdout == plain  # Also in which calls it finds.
+    (line,) = [line for line in done.stderr.splitlines() if line.startswith("libprogress")]
+    if (build.root / f"lib/overlap/libprogress-{name}.so").exists():
+        assert "report for 2 ranks, mode on" in line
+    else:
+        assert {"mpich": "has MPICH's", "openmpi": "has Open MPI's"}[name] in line
+        assert "-DOVERLAP_EXTRA_MPIS" in line
+    done = run([*launcher, build.program("progress_run"), program], {"PROGRESS_MODE": "off"})
+    assert (done.stdout, done.stderr) == (plain, "")
+
+
+def test_a_prefix_that_has_lost_a_library_still_runs_the_program(build, other, tmp_path):
+    _, launcher, program = other
+    done = run([*launcher, copy_of_prefix(build, tmp_path / "prefix"), program])
+    assert done.stdout.startswith("2 ") and done.stderr.count("runs without progress") == 1
+
+
+def test_prefix_with_a_space(build, tmp_path):
+    done = build.mpirun(2, copy_of_prefix(build, tmp_path / "my tools"),
+                        build.program("preload_starved"), "nonblocking")
+    assert done.stdout == "done\n"
+
+
+def test_a_program_without_mpi_finds_none_in_us(build):
+    script = "import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Init'))"
+    done = run([build.program("progress_run"), sys.executable, "-c", script])
+    assert (done.stdout, done.stderr) == ("False\n", "")
+
+
+def test_a_serial_stand_in_for_mpi_is_left_alone(build, tmp_path):
+    (tmp_path / "seq.c").write_text("int MPI_Init(void* a, void* b) { return 42; }\n")
+    (tmp_path / "a.c").write_text(
+        "int MPI_Init(void*, void*);\nint main() { return MPI_Init(0, 0); }\n")
+    run(["cc", "-shared", "-fPIC", "seq.c", "-o", "libmpiseq.so"], cwd=tmp_path)
+    run(["cc", "a.c", tmp_path / "libmpiseq.so"], cwd=tmp_path)
+    assert run([build.program("progress_run"), tmp_path / "a.out"], status=42).stderr == ""

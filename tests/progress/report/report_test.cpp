@@ -1,0 +1,43 @@
+#include "progress/report/report.hpp"
+
+#include <gtest/gtest.h>
+
+namespace overlap::progress {
+namespace {
+
+using namespace std::chrono_literals;
+
+Report two_ranks(const char* mode) {
+  Report report{mode,
+                {{0, 10s, {}, {}, {1, 0, 4}, true, 1s}, {1, 8s, {}, {}, {0, 5, 2}, false, {}}}};
+  report.ranks[0].waits.add(WaitKind::wait, 1s, "MPI_Wait");
+  report.ranks[1].waits.add(WaitKind::wait, 3s, "PMPI_Waitall");
+  report.ranks[1].waits.add(WaitKind::io, 2s, "MPI_File_sync");
+  report.ranks[0].thread = {0, 0, 5, 100'000'000, PROGRESS_ON_SHARED, -1, 0, 0};
+  report.ranks[1].thread = {0, 0, 7, 300'000'000, PROGRESS_ON_DEDICATED, 3, 0, 0};
+  return report;
+}
+
+TEST(Report, SumsUpOverTheRanks) {
+  EXPECT_EQ(report_as_text(two_ranks("on")),
+            "libprogress: report for 2 ranks, mode on, 10.000 s\n"
+            "  waiting in        calls     mean s    worst s   of run\n"
+            "  wait                  2      2.000      3.000    20.0%\n"
+            "  io                    1      1.000      2.000    10.0%\n"
+            "  all                          3.000               30.0%\n"
+            "  longest stall: 3000.000 ms in MPI_Waitall on rank 1\n"
+            "  unserved: work waited 1.000 s (10.0% of the run) while rank 0 was outside MPI\n"
+            "  threads: 12 wake-ups, 0.400 s of CPU (2.0% of the run)\n"
+            "  woken by: 1 events, 5 rings, 6 ticks\n"
+            "  no events on 1 of 2 ranks (no descriptor from MPI): the timer serves what does not "
+            "ring\n"
+            "  placement: 1 dedicated, 1 shared\n");
+}
+
+TEST(Report, ClaimsNoWaitsThatWereNotTimed) {
+  EXPECT_NE(report_as_json(two_ranks("on")).find("\"wait_s\": 3.0,"), std::string::npos);
+  EXPECT_EQ(report_as_json(two_ranks("linked")).find("wait"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace overlap::progress
