@@ -23,7 +23,7 @@ endif()
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# A prefix holds the build for one MPI.
+# A prefix holds the benchmarks for one MPI. Its progress_run may serve more, and needs none of them.
 set(CPACK_DEBIAN_PACKAGE_PROVIDES overlap)
 set(CPACK_DEBIAN_PACKAGE_CONFLICTS overlap)
 set(CPACK_DEBIAN_PACKAGE_REPLACES overlap)

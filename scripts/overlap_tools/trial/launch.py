@@ -98,7 +98,7 @@ class Program:
                               f"compare. The preload said:\n{said[0]}")
             raise launch.failure(
                 "the program wrote no progress report. It must be dynamically linked to its MPI "
-                f"and call MPI_Finalize, and rank 0 must see {folder}")
+                f"and call MPI_Finalize, and its nodes must see {folder}")
         report = read_versioned_json(path)
         if report.get("ranks") == 1:
             raise Failure("the program ran as a job of one rank, which has nothing to overlap. "

@@ -21,6 +21,8 @@ class Overlap(CMakePackage, CudaPackage, ROCmPackage):
 
     # The base classes add the variants cuda, cuda_arch, rocm and amdgpu_target.
     variant("plots", default=True, description="Draw figures and reports with matplotlib")
+    variant("extra_mpis", default="none", values=str, multi=True,
+            description="C compiler wrappers of further MPIs that progress_run serves")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
@@ -46,6 +48,8 @@ class Overlap(CMakePackage, CudaPackage, ROCmPackage):
             self.define("BUILD_TESTING", False),
             self.define("MPI_C_COMPILER", spec["mpi"].mpicc),
             self.define("MPI_CXX_COMPILER", spec["mpi"].mpicxx),
+            self.define("OVERLAP_EXTRA_MPIS",
+                        [path for path in spec.variants["extra_mpis"].value if path != "none"]),
         ]
         for variant_name, language, package, compiler, targets in (
             ("cuda", "CUDA", "cuda", "nvcc", "cuda_arch"),
