@@ -13,7 +13,7 @@ target_link_libraries(micro_core PUBLIC fmt::fmt overlap_gpu overlap_placement
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # These are slow to compile, never timed, and seldom change.
 set_source_files_properties(cli/command_line.cpp report/json.cpp PROPERTIES
-                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
+                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 add_library(micro_harness STATIC
   job/accelerator.cpp job/mpi.cpp job/survey.cpp

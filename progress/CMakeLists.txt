@@ -11,7 +11,7 @@ target_link_libraries(progress_core PUBLIC progress_thread
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Slow to compile, and never timed.
 set_source_files_properties(report/report.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                            COMPILE_OPTIONS -O1)
+                            COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 # One file of wrappers takes as long to compile as the rest together.
 set_source_files_properties(preload/interpose/wrappers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -23,8 +23,8 @@ function(overlap_runtime target abi)
     set(quirks quirks/standard.cpp)
   endif()
   overlap_library(${target} EXPORTS exports.map SOURCES
-    api.cpp runtime.cpp job/survey.cpp loader/library.cpp report/delivery.cpp ../support/node.cpp
-    ${quirks} preload/doorbell/neighbours.cpp
+    api.cpp runtime.cpp runtime_thread.cpp job/survey.cpp loader/library.cpp report/delivery.cpp
+    ../support/node.cpp ${quirks} preload/doorbell/neighbours.cpp
     preload/interpose/bypass.cpp preload/interpose/handlers.cpp preload/interpose/hooks.cpp
     preload/interpose/lifecycle.cpp preload/interpose/port.cpp preload/interpose/sessions.cpp
     preload/interpose/start_up.cpp preload/interpose/wrappers.cpp

@@ -55,8 +55,12 @@ class Runtime {
   Unserved unserved;
 
  private:
+  // MPI_Abort calls exit with MPI's lock held, so the thread may never come out.
+  static constexpr Duration kWaitAtExit = 100ms;
+
   Runtime();
 
+  static bool mpi_is_active();
   std::unique_lock<std::mutex> lock();
   void require_mpi() const;
   void require_stopped(const char* call) const;

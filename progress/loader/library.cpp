@@ -10,10 +10,9 @@
 namespace overlap::loader {
 
 void* Symbol::resolve() {
-  Front* const ahead = front.load();
+  Front* const ahead = after_ == After::front ? front.load() : nullptr;
   void* address = ahead != nullptr ? ahead->next(name_) : nullptr;
-  // In a program that is linked to this library, what follows the front may be this library.
-  if (address == nullptr || same_home(address, &front)) address = dlsym(RTLD_NEXT, name_);
+  if (address == nullptr) address = dlsym(RTLD_NEXT, name_);
   if (address == nullptr) address = in_mpi(name_);
   if (address == nullptr) {
     progress::notice(std::string{"the program called "} + name_ +

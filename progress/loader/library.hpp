@@ -14,7 +14,12 @@ inline constinit std::atomic<Front*> front{nullptr};
 // The definition of a function that follows ours: another tool's, or the real one.
 class Symbol {
  public:
-  explicit constexpr Symbol(const char* name) : name_{name} {}
+  // A linked libprogress exports a few functions itself, and other tools may stand between the
+  // front and it. A call that comes that way must go on from this library, or it would come round
+  // again.
+  enum class After : bool { front, this_library };
+  explicit constexpr Symbol(const char* name, After after = After::front)
+      : name_{name}, after_{after} {}
 
   // Ends the process, with a message, if there is none.
   template <class Function>
@@ -36,6 +41,7 @@ class Symbol {
 
  private:
   const char* name_;
+  After after_;
   std::atomic<void*> address_{nullptr};  // Every writer stores the same value.
 };
 

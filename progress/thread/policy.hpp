@@ -2,6 +2,7 @@
 // and the time come in as arguments.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -115,6 +116,9 @@ class NapPolicy {
   Nap choose(const Observation& seen, bool often_inside, Clock::time_point now);
   Nap while_wanted(const Observation& seen, Clock::time_point now);
   [[nodiscard]] Duration limited(Duration period) const { return longest_.value_or(period); }
+  [[nodiscard]] Duration at_most(Duration period) const {
+    return std::min(period, limited(period));
+  }
   [[nodiscard]] Clock::time_point tick(Duration period, Clock::time_point now) const;
 
   std::optional<Duration> longest_;

@@ -26,12 +26,14 @@ struct Entry {
 void* bind(Entry& entry);
 // The same for the functions of the C library, which must not make us choose an MPI.
 void* bind_hook(Entry& entry);
-extern Entry hooks[3];
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constinit.
+extern constinit Entry hooks[3];
 
 // Null until an MPI is loaded, and for one that is not built in.
 const loader::Port* choose();
 // The same, without choosing.
 const loader::Port* chosen();
-extern loader::Front shared;
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constinit.
+extern constinit loader::Front shared;
 
 }  // namespace overlap::front

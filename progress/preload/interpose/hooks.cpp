@@ -24,42 +24,59 @@ namespace {
 
 using progress::Descriptors;
 
-constinit loader::Symbol next_poll{"poll"};
-constinit loader::Symbol next_checked_poll{"__poll_chk"};
-constinit loader::Symbol next_epoll{"epoll_wait"};
+using After = loader::Symbol::After;
 
-[[gnu::noinline]] int noted_poll(pollfd* descriptors, nfds_t count, int timeout_ms) {
-  const int ready = next_poll.next<decltype(poll_hook)>()(descriptors, count, timeout_ms);
-  if (ready >= 0) Descriptors::listener->note_poll({descriptors, count}, ready > 0);
-  return ready;
-}
+template <After after>
+struct Polls {
+  static inline constinit loader::Symbol next_poll{"poll", after};
+  static inline constinit loader::Symbol next_checked_poll{"__poll_chk", after};
+  static inline constinit loader::Symbol next_epoll{"epoll_wait", after};
 
-[[gnu::noinline]] int noted_epoll(int descriptor, epoll_event* events, int most, int timeout_ms) {
-  const int ready = next_epoll.next<decltype(epoll_hook)>()(descriptor, events, most, timeout_ms);
-  if (ready >= 0) Descriptors::listener->note_epoll(descriptor, ready > 0);
-  return ready;
-}
+  static void resolve() {
+    for (loader::Symbol* symbol : {&next_poll, &next_checked_poll, &next_epoll}) symbol->resolve();
+  }
 
-[[gnu::constructor]] void resolve_at_load() { resolve_hooks(); }
+  static int poll(pollfd* descriptors, nfds_t count, int timeout_ms) {
+    auto* const next = next_poll.next<decltype(poll_hook)>();
+    if (Descriptors::listener == nullptr) return next(descriptors, count, timeout_ms);
+    const int ready = next(descriptors, count, timeout_ms);
+    if (ready >= 0) Descriptors::listener->note_poll({descriptors, count}, ready > 0);
+    return ready;
+  }
+
+  static int checked_poll(pollfd* descriptors, nfds_t count, int timeout_ms, std::size_t bytes) {
+    if (Descriptors::listener != nullptr && count <= bytes / sizeof *descriptors) {
+      return poll(descriptors, count, timeout_ms);
+    }
+    return next_checked_poll.next<decltype(checked_poll_hook)>()(descriptors, count, timeout_ms,
+                                                                 bytes);
+  }
+
+  static int epoll(int descriptor, epoll_event* events, int most, int timeout_ms) {
+    auto* const next = next_epoll.next<decltype(epoll_hook)>();
+    if (Descriptors::listener == nullptr) return next(descriptor, events, most, timeout_ms);
+    const int ready = next(descriptor, events, most, timeout_ms);
+    if (ready >= 0) Descriptors::listener->note_epoll(descriptor, ready > 0);
+    return ready;
+  }
+};
+using Exported = Polls<After::this_library>;
+using ForFront = Polls<After::front>;
+
+[[gnu::constructor]] void resolve_at_load() { Exported::resolve(); }
 
 }  // namespace
 
 int poll_hook(pollfd* descriptors, nfds_t count, int timeout_ms) {
-  if (Descriptors::listener != nullptr) return noted_poll(descriptors, count, timeout_ms);
-  return next_poll.next<decltype(poll_hook)>()(descriptors, count, timeout_ms);
+  return Exported::poll(descriptors, count, timeout_ms);
 }
 
 int checked_poll_hook(pollfd* descriptors, nfds_t count, int timeout_ms, std::size_t bytes) {
-  if (Descriptors::listener != nullptr && count <= bytes / sizeof *descriptors) {
-    return noted_poll(descriptors, count, timeout_ms);
-  }
-  return next_checked_poll.next<decltype(checked_poll_hook)>()(descriptors, count, timeout_ms,
-                                                               bytes);
+  return Exported::checked_poll(descriptors, count, timeout_ms, bytes);
 }
 
 int epoll_hook(int descriptor, epoll_event* events, int most, int timeout_ms) {
-  if (Descriptors::listener != nullptr) return noted_epoll(descriptor, events, most, timeout_ms);
-  return next_epoll.next<decltype(epoll_hook)>()(descriptor, events, most, timeout_ms);
+  return Exported::epoll(descriptor, events, most, timeout_ms);
 }
 
 int ucx_init_hook(unsigned major, unsigned minor, const void* parameters, const void* configuration,
@@ -78,17 +95,15 @@ void ucx_destroy_hook(void* worker) {
 
 std::span<const loader::Wrapper> hooks() {
   static const loader::Wrapper kAll[]{
-      {"poll", reinterpret_cast<void*>(poll_hook), false},
-      {"__poll_chk", reinterpret_cast<void*>(checked_poll_hook), false},
-      {"epoll_wait", reinterpret_cast<void*>(epoll_hook), false},
+      {"poll", reinterpret_cast<void*>(ForFront::poll), false},
+      {"__poll_chk", reinterpret_cast<void*>(ForFront::checked_poll), false},
+      {"epoll_wait", reinterpret_cast<void*>(ForFront::epoll), false},
       {"ucp_init_version", reinterpret_cast<void*>(ucx_init_hook), true},
       {"ucp_worker_create", reinterpret_cast<void*>(ucx_create_hook), true},
       {"ucp_worker_destroy", reinterpret_cast<void*>(ucx_destroy_hook), true}};
   return kAll;
 }
 
-void resolve_hooks() {
-  for (loader::Symbol* symbol : {&next_poll, &next_checked_poll, &next_epoll}) symbol->resolve();
-}
+void resolve_hooks() { ForFront::resolve(); }
 
 }  // namespace overlap::preload

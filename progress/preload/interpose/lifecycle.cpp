@@ -92,7 +92,12 @@ int finalize(Symbol& symbol) {
     Traffic* traffic = std::exchange(made_traffic, nullptr);
     if (traffic != nullptr && layer_process == getpid()) traffic->close();
   }
-  const int result = symbol.next<int()>()();
+  // A second call under the same name has come through this library's own export.
+  static constinit const Symbol* under_way = nullptr;
+  const Symbol* const outer = std::exchange(under_way, &symbol);
+  Symbol past_us{symbol.name(), Symbol::After::this_library};
+  const int result = (outer == &symbol ? past_us : symbol).next<int()>()();
+  under_way = outer;
   Runtime::instance().after_mpi_finalize();
   return result;
 }
@@ -137,10 +142,10 @@ void admit_threaded_session() {
 }
 
 void use_wrappers(bool wrapped) {
-  on_request |= !initialized;
+  on_request |= !initialized && progress::read_settings(nullptr).mode != progress::Mode::observe;
   Traffic* traffic = layer.traffic.load();
   if (traffic == nullptr) return;
-  loader::front.load()->set_bypass(!wrapped);
+  loader::front.load()->set_bypass(!wrapped && !layer.timed);
   // A stopped thread parks when it next wakes.
   if (!wrapped) traffic->gate.bell().ring();
 }
