@@ -10,7 +10,7 @@
 namespace overlap::loader {
 
 void* Symbol::resolve() {
-  Front* const ahead = after_ == After::front ? front.load() : nullptr;
+  Front* const ahead = after_ == After::the_front ? front.load() : nullptr;
   void* address = ahead != nullptr ? ahead->next(name_) : nullptr;
   if (address == nullptr) address = dlsym(RTLD_NEXT, name_);
   if (address == nullptr) address = in_mpi(name_);

@@ -17,8 +17,8 @@ class Symbol {
   // A linked libprogress exports a few functions itself, and other tools may stand between the
   // front and it. A call that comes that way must go on from this library, or it would come round
   // again.
-  enum class After : bool { front, this_library };
-  explicit constexpr Symbol(const char* name, After after = After::front)
+  enum class After : bool { the_front, this_library };
+  explicit constexpr Symbol(const char* name, After after = After::the_front)
       : name_{name}, after_{after} {}
 
   // Ends the process, with a message, if there is none.

@@ -85,6 +85,11 @@ class NapPolicy {
   // while bursts stay light. Not in a collective, where a late round leaves the link idle.
   static constexpr int kStreamBursts = 3;
   static constexpr Duration kLightBurst = 100us;
+  // A series of small requests from another rank looks like a stream, and must not wait. Where
+  // there can be one, pauses need a burst this long as proof of bulk, and may last this many times
+  // as long.
+  static constexpr Duration kBulkBurst = 150us;
+  static constexpr int kBulkFactor = 24;
   // On a core that the rank does not use, naps start from this. Less would only be spinning.
   static constexpr Duration kFreeNap = 10us;
 
@@ -130,7 +135,7 @@ class NapPolicy {
   Duration credit_ = kMostCredit;
   Clock::time_point last_look_{}, last_work_{};
   bool was_outside_ = false;
-  Duration debt_{}, slept_{};
+  Duration debt_{}, slept_{}, bulk_{};
   bool paused_ = false;
   int streak_ = 0;
 };

@@ -61,7 +61,7 @@ struct Polls {
   }
 };
 using Exported = Polls<After::this_library>;
-using ForFront = Polls<After::front>;
+using ForFront = Polls<After::the_front>;
 
 [[gnu::constructor]] void resolve_at_load() { Exported::resolve(); }
 

@@ -13,7 +13,8 @@ Window::Window(Roster roster, Predictors& predictors, Workload& workload)
 Dependence Window::access(int rank, Kinds kinds, bool has_request, Waiter& waiter) {
   const int position = roster_.find(rank);
   if (position < 0) {
-    if (has_strangers()) workload_.post();
+    // Events announce the answer to a small operation.
+    if (has_strangers() && (kinds & kLarge) != 0) workload_.post();
     return {};
   }
   Peer* peer = roster_.members[position].peer;

@@ -106,7 +106,18 @@ TEST_F(NapTest, AProgramThatComputesBehindItsWorkMayAlwaysRing) {
 }
 
 TEST_F(NapTest, AnswersSparseRequestsByEventsAlone) {
-  for (int i = 0; i < 100; ++i) ASSERT_TRUE(event(Demand::kRemoteWindow, 500us).watch);
+  for (const Demand::Bits demand :
+       {Demand::kRemoteWindow, Demand::kUnknown, Demand::kWork | Demand::kRemoteWindow}) {
+    for (int i = 0; i < 100; ++i) ASSERT_TRUE(event(demand, 500us).watch) << demand;
+  }
+}
+
+TEST_F(NapTest, PausesForALinkedProgramOnlyAsFarAsItHasSeenBulk) {
+  post(Demand::kUnknown);
+  event(Demand::kUnknown, 500us, {.length = 200us, .announced = true, .worked = true});
+  int pauses = 0;
+  for (int i = 0; i < 100; ++i) pauses += event(Demand::kUnknown, 1ms).watch ? 0 : 1;
+  EXPECT_EQ(pauses, 4);
 }
 
 TEST_F(NapTest, PausesInAStreamAfterItsHandshakeButNotInACollective) {
