@@ -105,14 +105,18 @@ void Waiter::look(const Dependence& on, bool thread_ran) {
 bool Waiter::serves_itself(const Dependence& on, std::uint64_t activity, bool thread_ran) {
   const Peer& peer = *on.peer;
   if (Activity::driving(activity)) return true;
-  if (on.cause != Cause::one_sided && !peer.bell->has(Demand::kWork)) return true;
+  if (on.cause != Cause::one_sided) {
+    if (!peer.bell->has(Demand::kWork)) return true;
+    // The message may be here already, and without a ring to save there is no reason to watch.
+    if (Clock::now() < peer.next_ring) return false;
+  }
   // A thread runs only while its program is not about to make a call.
   const bool trusted = on.trust().level >= kTrusted;
   const bool likely_soon =
       (trusted || peer.lively > 0) && !thread_ran && !in_burst(peer.seen_bursts);
   if (!likely_soon || std::exchange(watched_, true)) return false;
   const Duration limit = !on.predictor->proven() ? kGlance : trusted ? kWatchTrusted : kWatch;
-  return returns_to_mpi(peer, activity, limit);
+  return returns_to_mpi(peer, activity, on.cause == Cause::anyone ? kGlance : limit);
 }
 
 void Waiter::announce(Bell& bell) {
