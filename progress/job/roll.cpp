@@ -27,7 +27,8 @@ struct Roll::Seat {
 struct Roll::Hall {
   std::atomic<std::uint32_t> taken;
   std::array<std::atomic<std::size_t>, 32> said;  // Hashes; zero is free.
-  std::array<Seat, 2048> seats;                   // Those that stay empty take no memory.
+  std::array<Agreement, 4096> agreements;
+  std::array<Seat, 2048> seats;  // Those that stay empty take no memory.
 };
 
 namespace {
@@ -157,6 +158,10 @@ void Roll::exchange(const Card& own) {
 }
 
 Bell& Roll::own_bell() const { return own_->bell; }
+
+std::span<Agreement> Roll::agreements() const {
+  return hall_ != nullptr ? hall_->agreements : std::span<Agreement>{};
+}
 
 bool Roll::first_to_say(const std::string& text) {
   if (hall_ == nullptr) return true;

@@ -6,9 +6,11 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "progress/job/agreement.hpp"
 #include "progress/thread/bell.hpp"
 
 namespace overlap::progress {
@@ -17,6 +19,7 @@ namespace overlap::progress {
 struct Card {
   int rank = 0;                     // In MPI_COMM_WORLD.
   bool rings = false;               // It takes part in the doorbell.
+  bool has_threads = false;         // It asked for MPI_THREAD_MULTIPLE.
   bool refuses = false;             // It has a bad setting.
   std::array<char, 1024> cpus{};    // Empty if they are unknown, or do not fit.
   std::array<char, 4096> report{};  // Where it wants one.
@@ -41,6 +44,8 @@ class Roll {
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   // The system's error, if other ranks were there but could not be reached.
   [[nodiscard]] int error() const { return error_; }
+  // The same for all members, and unused at first.
+  [[nodiscard]] std::span<Agreement> agreements() const;
   // True for one of the node's ranks that ask about the same text.
   bool first_to_say(const std::string& text);
 

@@ -54,6 +54,9 @@ class FullPath {
       layer.runtime->unserved.settle(begin_);
       progress::Descriptors::listener = &layer.runtime->descriptors;
     }
+    if (traffic.files.any()) [[unlikely]] {
+      kMayBlock ? traffic.files.before_blocking_call() : traffic.files.advance(true);
+    }
   }
   [[gnu::always_inline]] ~FullPath() {
     if (kTimed && layer.timed) [[unlikely]] {
@@ -71,6 +74,7 @@ class FullPath {
 
  private:
   static constexpr bool kTimed = kind != WaitKind::local;
+  static constexpr bool kMayBlock = kTimed && kind != WaitKind::test;
 
   // Static, so that the members can stay in registers.
   [[gnu::noinline]] static void record(Traffic& traffic, const Symbol& symbol,

@@ -48,8 +48,9 @@ set(rules
     "I.(${reductions})" local "PostReduction<@op@, false>"
     ".(${reductions})_init" local "PostReduction<@op@, true>"
     "I.(${collectives})|Isendrecv.*|Imrecv|Comm_idup.*" local "Post<false>"
-    "File_i(read|write).*_all" local PostFileCollective
-    "File_i(read|write).*" local "Post<false>"
+    "File_i(read|write).*_all" local "PostFileAccess<true>"
+    "File_iwrite.*" local "PostFileAccess<false>"
+    "File_iread.*" local "Post<false>"
     ".(${collectives})_init|P(send|recv)_init" local "Post<true>"
     "Start" local Start
     "Startall" local StartAll
@@ -92,7 +93,8 @@ set(rules
     collective Plain
     "Comm_(dup.*|split.*|create(_group|_from_group)?|spawn.*|accept|connect|disconnect|join)"
     collective Plain
-    "File_(close|sync|set_(view|size|info|atomicity)|preallocate|seek_shared)" io FileCollective
-    "File_(read|write).*_(all|ordered).*" io FileCollective
-    "File_(open|read.*|write.*)" io Plain
+    "(Comm|Win)_set_info" collective Plain
+    "File_open" io OpenFile
+    "File_close" io CloseFile
+    "File_(sync|set_(view|size|info|atomicity)|preallocate|seek_shared|read.*|write.*)" io Plain
     ".*" local Plain)

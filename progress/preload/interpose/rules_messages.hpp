@@ -114,24 +114,6 @@ struct Post {
   }
 };
 
-struct FileCollective {
-  static int apply(Traffic& traffic, auto call, auto file, auto...) {
-    if constexpr (std::is_same_v<decltype(file), MPI_File*>) {
-      if (file != nullptr) traffic.files.finish(*file);
-    } else {
-      traffic.files.finish(file);
-    }
-    return call();
-  }
-};
-
-struct PostFileCollective {
-  static int apply(Traffic& traffic, auto call, MPI_File file, auto... arguments) {
-    traffic.files.finish(file);
-    return posting(traffic, call, {.on = {}, .file = file}, argument<-1>(arguments...));
-  }
-};
-
 template <int op_position, bool persistent>
 struct PostReduction {
   static int apply(Traffic& traffic, auto call, auto... arguments) {

@@ -79,7 +79,7 @@ int completing(Traffic& traffic, auto call, int count, MPI_Request* requests, au
     traffic.requests.for_each_dependence(before,
                                          [&](const Dependence& on) { traffic.ask(on, waiter); });
   }
-  const FileRequests::Claim claim{traffic.files, before};
+  const FileRequests::Claim claim{traffic.files, before, blocks};
   lock.unlock();
   const int result = call();
   lock.lock();

@@ -82,7 +82,8 @@ void StartUp::begin_layer(int real) {
 
 void StartUp::call_roll() {
   progress::Card card{.rank = support::world_rank(),
-                      .rings = settings_.wake != progress::Wake::timer};
+                      .rings = settings_.wake != progress::Wake::timer,
+                      .has_threads = asked_ == MPI_THREAD_MULTIPLE};
   cpus_ = progress::own_cpus(settings_);
   destination_ = progress::report_destination(settings_);
   std::string problem = progress::problem_with(settings_, cpus_);
@@ -156,14 +157,18 @@ void StartUp::attach(int real) {
   layer.timed = !destination_.empty() && !on_request_;
   layer.observing = settings_.mode == Mode::observe && !on_request_;
   layer.program_is_threaded = std::min(asked_, real) == MPI_THREAD_MULTIPLE;
-  if (whole_job_ && quirks::file_requests_need_tests()) traffic->files.enable();
+  if (quirks::file_requests_need_tests() && !layer.observing && !on_request_) {
+    const auto has_threads = [](const auto& member) { return member.card->has_threads; };
+    traffic->files.enable(whole_job_ ? roll_.agreements() : std::span<Agreement>{},
+                          std::ranges::any_of(roll_.members(), has_threads));
+  }
   traffic->lingers = !layer.observing;
   layer.runtime->attach(
       {.gate = &traffic->gate,
        .threads_granted = real >= MPI_THREAD_SERIALIZED,
        .on_thread_start = [] { this_thread.nested = this_thread.is_progress_thread = true; },
        .before_burst = [traffic] { traffic->ring_targets(); },
-       .with_each_poll = [traffic] { traffic->files.advance(); },
+       .with_each_poll = [traffic] { traffic->files.advance(false); },
        .waits = layer.timed ? &traffic->waits : nullptr,
        .all_can_ring = std::ssize(traffic->neighbours.all()) + 1 == support::world_size()},
       settings_, destination_);
@@ -186,8 +191,10 @@ void catch_up() {
   }
   // Any message may be in a GPU's memory, and only the full path captures the context.
   if (this_thread.has_baton && !layer.timed && !state.has_gpu()) layer.fast_thread = &this_thread;
-  if (load_may_be_under_way()) layer.behind = true;
-  if (layer.behind.load() || layer.traffic.load() == nullptr) layer.fast_thread = nullptr;
+  // Every call has a part in a collective file access.
+  const Traffic* const traffic = layer.traffic.load();
+  if (load_may_be_under_way() || (traffic != nullptr && traffic->files.any())) layer.behind = true;
+  if (layer.behind.load() || traffic == nullptr) layer.fast_thread = nullptr;
   run_deferred();
 }
 

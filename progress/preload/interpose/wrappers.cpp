@@ -8,6 +8,7 @@
 
 #include "progress/preload/interpose/hooks.hpp"
 #include "progress/preload/interpose/rules_callbacks.hpp"
+#include "progress/preload/interpose/rules_files.hpp"
 #include "progress/preload/interpose/rules_messages.hpp"
 #include "progress/preload/interpose/rules_requests.hpp"
 #include "progress/preload/interpose/rules_rma.hpp"

@@ -66,7 +66,7 @@ class Traffic {
   progress::Gate gate;
   Guard guard;  // For the members below, and for what `neighbours` learns.
   Workload workload{gate};
-  FileRequests files;
+  FileRequests files{gate};
   Requests requests{workload, files};
   Windows windows{workload};
   Destructors destructors{gate};

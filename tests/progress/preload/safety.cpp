@@ -200,6 +200,43 @@ void write_in_several_ways(const std::string& path) {
   MPI_File_close(&file);
 }
 
+// Rank 1 posts the first access at once or after its receive, which needs rank 0's second post to
+// return. Rank 0's accesses lie behind rank 1's, which makes MPI-IO exchange data in stages.
+void receive_between_posts(const std::string& path, bool posts_first, bool polls) {
+  constexpr int kCount = 1 << 14;
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL,
+                &file);
+  const std::vector<int> data(kCount, rank_in() + 1);
+  MPI_Request requests[2];
+  const auto post = [&](int block) {
+    const MPI_Offset place = MPI_Offset{2 * block + 1 - rank_in()} * kCount * 4;
+    MPI_File_iwrite_at_all(file, place, data.data(), kCount, MPI_INT, &requests[block]);
+  };
+  if (rank_in() == 0) {
+    post(0);
+    compute_for(5ms);
+    post(1);
+    MPI_Send(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  } else {
+    if (posts_first) post(0);
+    for (int found = 0; polls && found == 0;) {
+      MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (!posts_first) post(0);
+    post(1);
+  }
+  for (MPI_Request& request : requests) MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+}
+
+void receive_between_posts_in_every_way(const std::string& path) {
+  receive_between_posts(path + "0", false, false);
+  receive_between_posts(path + "1", true, false);
+  receive_between_posts(path + "2", true, true);
+}
+
 // From two threads, while a timer's signals interrupt, and while the thread has work.
 void use_poll(const std::string&) {
   std::signal(SIGALRM, [](int) {});
@@ -238,6 +275,7 @@ int main(int argc, char** argv) {
       {"destructor", free_a_type_in_use},
       {"file", write_in_the_background},
       {"files", write_in_several_ways},
+      {"file_and_receive", receive_between_posts_in_every_way},
       {"poll", use_poll}};
   const std::string name = argv[1];
   if (name == "modes") feenableexcept(FE_OVERFLOW);

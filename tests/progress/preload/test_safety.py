@@ -223,6 +223,15 @@ def test_several_file_accesses_may_be_outstanding(preloaded, tmp_path):
     assert (tmp_path / "data").read_bytes() == (one + two) * 3
 
 
+@pytest.mark.parametrize("level", ["auto", "multiple"])
+def test_a_second_file_access_never_waits_for_a_blocked_rank(preloaded, tmp_path, level):
+    done = preloaded("safety", "file_and_receive", tmp_path / "data", timeout=30,
+                     env={"PROGRESS_THREAD_LEVEL": level})
+    assert done.stdout == "done\n"
+    one, two = (value.to_bytes(4, sys.byteorder) * 2**14 for value in (1, 2))
+    assert [(tmp_path / f"data{way}").read_bytes() for way in range(3)] == [(two + one) * 2] * 3
+
+
 def test_a_plug_ins_constructor_may_run_the_whole_job(preloaded, compiled):
     plug_in = compiled("plug.so", """#include <mpi.h>
         __attribute__((constructor)) static void job(void) {
