@@ -47,6 +47,10 @@ def test_the_example(installed, tmp_path):
 def test_fortran(installed, tmp_path):
     if not installed.info["mpifort"]:
         pytest.skip("this MPI has no Fortran compiler")
+    (tmp_path / "use.f90").write_text("use mpi\nend\n")
+    tried = run([installed.info["mpifort"], "-fsyntax-only", tmp_path / "use.f90"], status=None)
+    if "different version of GNU Fortran" in tried.stderr:
+        pytest.skip("this MPI's modules are for another compiler")
     configure(tmp_path, LANGUAGE="Fortran", FIND_MPI="after", CMAKE_PREFIX_PATH=installed.root,
               CMAKE_Fortran_FLAGS="-std=f2008 -Wall -Werror")
     run(["cmake", "--build", tmp_path])

@@ -33,12 +33,10 @@ class Preloaded:
         self.build = build
         self.library = build.root / "lib/libprogress_preload.so"
         self.mpi_library = self.mpi_of(build.program("preload_starved"))
-        version = run([build.info["mpiexec"], "--version"]).stdout
-        self.mpi_major = int(re.search(r"(\d+)\.\d+", version).group(1))
         needed = run(["ldd", self.mpi_library]).stdout
         self.has_ucx = build.family == "openmpi" or "libucp" in needed
         # The Open MPI component that needs the target's help. Version 5 has none.
-        old = build.family == "openmpi" and self.mpi_major < 5
+        old = build.family == "openmpi" and build.mpi_major < 5
         self.needy = {"OMPI_MCA_osc": "pt2pt"} if old else {}
 
     @staticmethod

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
+from functools import cached_property
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -67,6 +69,20 @@ class Build:
         self.info = json.loads((root / "share/overlap/build.json").read_text())
         self.family = self.info["mpi_family"]
 
+    @cached_property
+    def mpi_version(self):
+        """What the launcher says of itself."""
+        return run([self.info["mpiexec"], "--version"]).stdout
+
+    @property
+    def mpi_major(self):
+        return int(re.search(r"(\d+)\.\d+", self.mpi_version).group(1))
+
+    @property
+    def is_intel(self):
+        """Such a build has MPICH's headers."""
+        return "Intel" in self.mpi_version
+
     def program(self, name):
         """An installed program, or one of the tests' own."""
         for folder in ("bin", "tests/bin"):
@@ -78,7 +94,10 @@ class Build:
         """The words before the program. Two ranks or fewer get a core each by default. `link` is
         true for one emulated link, or "hosts" for two emulated hosts."""
         bind = bind or ("core" if ranks <= 2 else "none")
-        words = [self.info["mpiexec"], "--bind-to", bind, "-np", ranks]
+        binding = ["--bind-to", bind]
+        if self.is_intel:
+            binding = ["-genv", *(("I_MPI_PIN", 0) if bind == "none" else ("I_MPI_PIN_DOMAIN", bind))]
+        words = [self.info["mpiexec"], *binding, "-np", ranks]
         hosts = ["--nodes", 2] if link == "hosts" else []
         return [self.program("overlap_link"), *hosts, *words] if link else words
 

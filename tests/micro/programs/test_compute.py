@@ -45,7 +45,8 @@ def test_memory_bound_work_grows_with_the_time_that_is_asked_for(build):
 
 
 def test_traffic_that_goes_round_the_link_is_named(build, tmp_path):
-    shared_memory = ["MPIR_CVAR_NOLOCAL=0", "UCX_TLS=sm,self", "OMPI_MCA_btl=vader,self"]
+    shared_memory = ["MPIR_CVAR_NOLOCAL=0", "UCX_TLS=sm,self", "OMPI_MCA_btl=vader,self",
+                     "I_MPI_FABRICS=shm"]
     result = build.mpirun(2, "/usr/bin/env", *shared_memory, build.program("overlap_pt2pt"), "-m",
                           "64K:128K", "--compute", 100, "-i", 1, "-o", tmp_path, link=True)
     assert "emulated link at 2gbit (BYPASSED)" in result.stdout

@@ -25,6 +25,8 @@ def test_every_entry_point_is_wrapped_under_both_names(preloaded):
     theirs = functions(preloaded.mpi_library)
     entry_points = {name for name in theirs if re.fullmatch(r"PMPIX?_[A-Z].*[a-z].*", name)}
     missing = {name for name in entry_points if not {name, name[1:]} <= ours}
+    if preloaded.build.is_intel:
+        missing = {name for name in missing if not name.startswith("PMPIX_")}
     assert len(entry_points) > 400
     assert {name for name in missing if not re.fullmatch(f"PMPIX?_({UNWRAPPED})", name)} == set()
     assert {name for name in ours if not re.match("P?MPIX?_", name)} == HOOKS

@@ -262,6 +262,6 @@ def test_a_single_threaded_ucx_worker_becomes_a_serialized_one(preloaded, compil
     if not Path("/usr/include/ucp").exists():
         pytest.skip("UCX's headers are not installed")
     program = compiled("a", UCX_USER, "-lucp", mpi=True)
-    env = {"UCX_TLS": "self"}
+    env = {"UCX_TLS": "self", "UCX_WARN_UNUSED_ENV_VARS": "n"}
     assert preloaded(program, ranks=1, env={**env, "PROGRESS_MODE": "off"}).stdout == "1 0"
     assert preloaded(program, ranks=1, env=env).stdout == "1 1"

@@ -48,8 +48,8 @@ int main(int argc, char** argv) {
 
   std::vector<char> exposed(kBytes, static_cast<char>(rank)), copy(kBytes);
   const int last = ranks - 1;
-  double get_s = 1e9;
-  long get_bytes = 1L << 40;
+  std::array<double, 2> get_s{};
+  std::array<long, 2> get_bytes{};
   bool right = true;
   // An MPI that allocates a window itself is the likelier to share its memory.
   for (const bool allocated : {false, true}) {
@@ -72,8 +72,8 @@ int main(int argc, char** argv) {
       MPI_Win_unlock(last, window);
       right = right && std::count(copy.begin(), copy.end(), last) == kBytes;
     }
-    get_s = std::min(get_s, MPI_Wtime() - start);
-    get_bytes = std::min(get_bytes, link_bytes() - before_bytes);
+    get_s[allocated] = MPI_Wtime() - start;
+    get_bytes[allocated] = link_bytes() - before_bytes;
     MPI_Win_free(&window);
   }
 
@@ -85,11 +85,11 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  std::printf(R"({"rank": %d, "host": "%s", "neighbours": %d, "get_s": %f, "send_s": %f, )"
-              R"("get_bytes": %ld, "send_bytes": %ld})"
+  std::printf(R"({"rank": %d, "host": "%s", "neighbours": %d, "send_s": %f, "send_bytes": %ld, )"
+              R"("created_s": %f, "created_bytes": %ld, "allocated_s": %f, "allocated_bytes": %ld})"
               "\n",
-              rank, host.data(), neighbours, get_s, MPI_Wtime() - before_send, get_bytes,
-              link_bytes() - before_send_bytes);
+              rank, host.data(), neighbours, MPI_Wtime() - before_send,
+              link_bytes() - before_send_bytes, get_s[0], get_bytes[0], get_s[1], get_bytes[1]);
   // MPICH 4.0 over TCP hangs if one rank finalizes while another still polls in the barrier.
   const std::filesystem::path folder = argv[1];
   std::ofstream{folder / std::to_string(rank)}.close();

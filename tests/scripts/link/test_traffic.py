@@ -22,8 +22,10 @@ def probe(prefix, build, ranks, options, as_user=()):
                     *build.launcher(ranks, bind="none"), prefix / "tests/bin/link_probe", folder],
                    cwd=prefix)
     found = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["rank"])
-    assert found[0]["get_s"] > SHAPED_S and found[0]["send_s"] > SHAPED_S
-    assert found[0]["get_bytes"] > 1 << 20 and found[0]["send_bytes"] > 1 << 20
+    # Open MPI 5 shares an allocated window among a host's ranks, whatever its transport.
+    shares = build.family == "openmpi" and build.mpi_major >= 5 and not options
+    for transfer in ("send", "created") if shares else ("send", "created", "allocated"):
+        assert found[0][f"{transfer}_s"] > SHAPED_S and found[0][f"{transfer}_bytes"] > 1 << 20
     return [(line["host"], line["neighbours"]) for line in found]
 
 
@@ -42,6 +44,8 @@ def test_an_ordinary_user_needs_no_root_and_does_not_look_like_it(build, options
     nobody = ["setpriv", "--reuid", 65534, "--regid", 65534, "--clear-groups"]
     if run([*nobody, "unshare", "--user", "--net", "true"], status=None).returncode != 0:
         pytest.skip("user namespaces are not allowed here")
+    if run([*nobody, "test", "-x", build.info["mpiexec"]], status=None).returncode != 0:
+        pytest.skip("this MPI is in a private folder")
     with tempfile.TemporaryDirectory() as folder:
         for name in ("bin/overlap_link", "tests/bin/link_probe"):
             Path(folder, name).parent.mkdir(parents=True)
