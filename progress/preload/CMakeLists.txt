@@ -10,9 +10,10 @@ target_compile_options(progress_preload PRIVATE -O2 -foptimize-sibling-calls -fn
                        -fno-exceptions -fno-threadsafe-statics -fno-builtin)
 target_link_options(progress_preload PRIVATE -fno-sanitize=all
                     "LINKER:-z,defs,--as-needed,-Bsymbolic-functions")
-# It defines nearly every MPI call, so a linker would take MPI itself for unneeded.
-target_link_options(progress_preload INTERFACE "LINKER:--no-as-needed")
-target_link_libraries(progress_preload PRIVATE ${CMAKE_DL_LIBS} INTERFACE progress)
+# It defines nearly every MPI call, so a linker would take MPI itself for unneeded. The flag stands
+# among the libraries, because an MPI's own options may say the opposite.
+target_link_libraries(progress_preload PRIVATE ${CMAKE_DL_LIBS}
+                      INTERFACE -Wl,--no-as-needed progress)
 # forward.cpp declares the C library's functions in its own way.
 set_target_properties(progress_preload PROPERTIES EXPORT_NAME preload UNITY_BUILD OFF
                       BUILD_WITH_INSTALL_RPATH ON)

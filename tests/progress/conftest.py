@@ -36,7 +36,7 @@ class Preloaded:
         needed = run(["ldd", self.mpi_library]).stdout
         self.has_ucx = build.family == "openmpi" or "libucp" in needed
         # The Open MPI component that needs the target's help. Version 5 has none.
-        old = build.family == "openmpi" and build.mpi_major < 5
+        old = build.family == "openmpi" and build.mpi_version < (5, 0)
         self.needy = {"OMPI_MCA_osc": "pt2pt"} if old else {}
 
     @staticmethod

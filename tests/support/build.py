@@ -70,18 +70,18 @@ class Build:
         self.family = self.info["mpi_family"]
 
     @cached_property
-    def mpi_version(self):
-        """What the launcher says of itself."""
+    def banner(self):
         return run([self.info["mpiexec"], "--version"]).stdout
 
     @property
-    def mpi_major(self):
-        return int(re.search(r"(\d+)\.\d+", self.mpi_version).group(1))
+    def mpi_version(self):
+        """For MVAPICH, that of the MPICH within it."""
+        return tuple(map(int, re.search(r"(\d+)\.(\d+)", self.banner).groups()))
 
     @property
     def is_intel(self):
         """Such a build has MPICH's headers."""
-        return "Intel" in self.mpi_version
+        return "Intel" in self.banner
 
     def program(self, name):
         """An installed program, or one of the tests' own."""

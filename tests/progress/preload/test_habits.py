@@ -33,7 +33,7 @@ def test_serialized_cannot_be_forced_on_a_threaded_program(preloaded):
 def test_open_mpi_locks_are_off_only_where_the_baton_covers_everything(preloaded, env, locks):
     if preloaded.build.family != "openmpi":
         pytest.skip("only Open MPI has these locks")
-    if preloaded.build.mpi_major >= 5:
+    if preloaded.build.mpi_version >= (5, 0):
         plain = preloaded.build.mpirun(1, "preload_habits", "locks",
                                        env={"OMPI_MPI_THREAD_LEVEL": 2})
         if plain.stdout == "off\n":

@@ -80,8 +80,9 @@ def test_a_program_that_calls_the_library_takes_control(preloaded, first_call):
 def test_random_mix(preloaded, ranks, level, threads, link):
     if link and threads > 1 and preloaded.needy:
         pytest.skip("Open MPI 4.1 has no threaded one-sided operations over TCP")
-    if link and preloaded.build.family != "openmpi" and preloaded.build.mpi_major == 5:
-        pytest.skip("MPICH 5.0 hangs in this over TCP, with or without the preload")
+    build = preloaded.build
+    if link and build.family != "openmpi" and (4, 3) <= build.mpi_version <= (5, 0):
+        pytest.skip("MPICH 4.3 and 5.0 hang in this over TCP, with or without the preload")
     seconds = float(os.environ.get("OVERLAP_TEST_MIX_SECONDS", 0.7))
     seed = os.environ.get("OVERLAP_TEST_SEED", 1)
     done = preloaded("mix", seed, seconds, threads, ranks=ranks, link=link, timeout=seconds + 90,

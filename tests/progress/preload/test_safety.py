@@ -250,8 +250,10 @@ def test_a_program_with_address_sanitizer_starts(preloaded, build, compiled):
     source = ('#include <mpi.h>\n'
               'const char* __asan_default_options(void) { return "verbosity=0"; }\n'
               "int main(void) { return MPI_Init(0, 0) || MPI_Finalize(); }\n")
-    done = preloaded(compiled("a", source, "-fsanitize=address", mpi=True),
-                     env={"PROGRESS_REPORT": 1})
+    program = compiled("a", source, "-fsanitize=address", mpi=True)
+    if "heap-buffer-overflow" in build.mpirun(2, program, status=None).stderr:
+        pytest.skip("the sanitizer finds a fault in this MPI itself")
+    done = preloaded(program, env={"PROGRESS_REPORT": 1})
     assert "report for 2 ranks" in done.stderr
     plain = compiled("b", "int main(void) { return 0; }\n", "-fsanitize=address")
     run([plain], env={"LD_PRELOAD": preloaded.library})

@@ -23,7 +23,7 @@ def probe(prefix, build, ranks, options, as_user=()):
                    cwd=prefix)
     found = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["rank"])
     # Open MPI 5 shares an allocated window among a host's ranks, whatever its transport.
-    shares = build.family == "openmpi" and build.mpi_major >= 5 and not options
+    shares = build.family == "openmpi" and build.mpi_version >= (5, 0) and not options
     for transfer in ("send", "created") if shares else ("send", "created", "allocated"):
         assert found[0][f"{transfer}_s"] > SHAPED_S and found[0][f"{transfer}_bytes"] > 1 << 20
     return [(line["host"], line["neighbours"]) for line in found]
