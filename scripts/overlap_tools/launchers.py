@@ -53,9 +53,13 @@ def identify(program: str, mpi_family: str) -> Launcher | None:
                  if each.version and re.search(each.version, said, re.MULTILINE)), usual)
 
 
-def default_srun(mpi_family: str) -> list[str]:
-    interface = _TABLE["families"].get(mpi_family, {}).get("srun_mpi")
-    return ["srun", *([f"--mpi={interface}"] if interface else []), *SLURM.bind]
+def default_srun(mpiexec: str, mpi_family: str) -> list[str]:
+    families = _TABLE["families"]
+    family = families.get(mpi_family)
+    # The standard ABI does not say whose MPI it is, but that MPI's launcher does.
+    if family is None and (own := identify(mpiexec, mpi_family)):
+        family = next((each for each in families.values() if each["launcher"] == own.name), None)
+    return ["srun", *([f"--mpi={family['srun_mpi']}"] if family else []), *SLURM.bind]
 
 
 def rank_count_flag(words: Sequence[str]) -> str:

@@ -15,13 +15,16 @@ def configured(build, tmp_path_factory):
     root = tmp_path_factory.mktemp("configure")
     (root / "alternatives").mkdir()
     options = []
-    for variable, name in (("MPI_C_COMPILER", "mpicc"), ("MPIEXEC_EXECUTABLE", "mpiexec")):
-        (root / "alternatives" / name).symlink_to(shutil.which(build.info[name]))
-        (root / name).symlink_to(root / "alternatives" / name)
-        options.append(f"-D{variable}={root / name}")
+    # A compiler may choose its ABI by the name that it is called by.
+    mpicc, mpiexec = (Path(shutil.which(build.info[name])) for name in ("mpicc", "mpiexec"))
+    for variable, real in (("MPI_C_COMPILER", mpicc), ("MPIEXEC_EXECUTABLE", mpiexec)):
+        (root / "alternatives" / real.name).symlink_to(real)
+        (root / real.name).symlink_to(root / "alternatives" / real.name)
+        options.append(f"-D{variable}={root / real.name}")
     run(["cmake", "-S", Path(__file__).parents[2], "-B", root / "build", *options,
          "-DOVERLAP_PROGRAMS=OFF", "-DOVERLAP_FILE=OFF",
-         f"-DOVERLAP_EXTRA_MPIS={root / 'mpicc'};{root / 'alternatives/mpicc'}"], timeout=300)
+         f"-DOVERLAP_EXTRA_MPIS={root / mpicc.name};{root / 'alternatives' / mpicc.name}"],
+        timeout=300)
     return root / "build"
 
 

@@ -81,7 +81,7 @@ def test_a_program_that_links_the_wrappers_needs_no_progress_run(installed, tmp_
     run(["cc", "a.c", "-o", "by_flags", *shlex.split(flags)], cwd=tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\nproject(a C)\nfind_package(Overlap REQUIRED)\n"
-        "target_link_options(MPI::MPI_C INTERFACE LINKER:--as-needed)\n"
+        "target_link_options(Overlap::progress INTERFACE LINKER:--as-needed)\n"
         "add_executable(by_cmake a.c)\ntarget_link_libraries(by_cmake PRIVATE Overlap::preload)\n")
     run(["cmake", "-G", "Ninja", ".", f"-DCMAKE_PREFIX_PATH={installed.root}"], cwd=tmp_path)
     run(["cmake", "--build", tmp_path])

@@ -19,7 +19,7 @@ NODE = "slurmnode"
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 TOOLS = "unshare nsenter setpriv ip munged slurmctld slurmd sbatch srun squeue sinfo".split()
 UNSHARE = "unshare --net --uts --pid --mount-proc --fork --kill-child".split()
-PMI = {"mpich": "pmi2", "openmpi": "pmix"}
+PMI = {"mpich": "pmi2", "openmpi": "pmix", "other": "pmi2"}  # The standard ABI is MPICH's.
 
 CONFIGURATION = """\
 ClusterName=test

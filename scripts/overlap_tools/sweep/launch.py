@@ -19,7 +19,7 @@ def _launcher(run: Run) -> list[str]:
     installation, words = run.build.installation, list(run.build.launcher)
     if run.ranks_per_node is None:
         return words or installation.default_launcher()
-    words = words or default_srun(installation.mpi_family)
+    words = words or default_srun(installation.mpiexec, installation.mpi_family)
     if Path(words[0]).name == "srun":
         words += ["--kill-on-bad-exit=1", f"--nodes={math.ceil(run.ranks / run.ranks_per_node)}"]
     return words
