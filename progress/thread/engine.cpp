@@ -231,6 +231,7 @@ bool Engine::spin(const Observation& seen, bool rung) {
 Source Engine::sleep(std::uint32_t ticket, const Nap& nap) {
   awake_since_ = Clock::now();
   if (gate_.arm(nap.ring_on) && !(marked_by_event_ && unserved_.marked())) return Source::doorbell;
+  if (gate_.broken()) return Source::doorbell;  // Nobody would ring.
   // To an observer, room to send is no sign of work: it may have missed MPI's last look.
   const short events = duties_.poll ? POLLIN | POLLPRI | POLLOUT : POLLIN;
   const auto watched =
