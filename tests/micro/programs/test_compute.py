@@ -29,6 +29,8 @@ def test_fixed_times_are_the_same_work_at_every_size_and_tests_cut_it_up(build, 
 def test_over_a_network_tests_move_the_data_during_the_compute(build, program, flags):
     if build.is_intel:
         pytest.skip("over TCP, Intel MPI's tests leave the data where it is")
+    if program == "overlap_rma" and build.family == "openmpi" and build.mpi_version >= (5, 0):
+        pytest.skip("Open MPI 5 moves this in the post")
     # The link needs 4 ms for the data, which a loaded machine only lengthens.
     found = measure(build, program, f"{flags} -m 512K --compute 30ms --modes none,test -i 3 "
                     "--max-time 30", link=True)
