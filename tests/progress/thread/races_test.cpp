@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <sys/eventfd.h>
 
+#include <array>
 #include <random>
 #include <thread>
 
@@ -25,11 +26,18 @@ void race(auto prepare, auto one, auto other, auto check) {
       if (spins > 2000) std::this_thread::yield();
     }
   };
-  const auto dither = [](std::minstd_rand& random) {
+  // Stores that miss the cache keep the step's own from being seen, as MPI's do in a real program.
+  struct alignas(kNoFalseSharing) Line {
+    std::atomic<int> word;
+  };
+  std::array<Line, 32> contended{};
+  const auto dither = [&](std::minstd_rand& random) {
     for (auto steps = random() % 512; steps > 0; --steps) {
       std::atomic_signal_fence(std::memory_order_seq_cst);
       asm volatile("");
     }
+    if (random() % 2 == 0) return;
+    for (Line& line : contended) line.word.store(1, std::memory_order_relaxed);
   };
   std::thread second{[&] {
     std::minstd_rand random{2};
@@ -42,6 +50,7 @@ void race(auto prepare, auto one, auto other, auto check) {
   std::minstd_rand random{1};
   const auto end = Clock::now() + 400ms;
   for (long round = 1; Clock::now() < end && !testing::Test::HasFailure(); ++round) {
+    for (Line& line : contended) line.word.store(0, std::memory_order_relaxed);
     prepare();
     begun.store(round);
     dither(random);
