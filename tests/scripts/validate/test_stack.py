@@ -1,7 +1,6 @@
 """overlap validate on the real MPI."""
 
 import json
-import re
 import shlex
 import shutil
 
@@ -56,5 +55,8 @@ def test_an_mpi_that_crashes_on_device_memory_fails_with_a_hint(validate, stand_
                               "coll-host": "PASSED", "transfer-matrix": "FAILED"}
     # The copies are made and checked, but a stand-in gives no figures.
     assert "holds no results" in found.reasons["transfer-matrix"]
-    assert re.search(r"hint: (use an|set I_MPI_OFFLOAD|set MV2_USE)", found.reasons["gpu-transfer"])
+    mpi = found.record["stack"]["mpi"]
+    hints = {"Intel": "set I_MPI_OFFLOAD", "MVAPICH": "set MV2_USE"}
+    hint = next((text for name, text in hints.items() if name in mpi), "use an")
+    assert f"hint: {hint}" in found.reasons["gpu-transfer"]
     assert found.folder.name != "no-gpu"
