@@ -35,7 +35,8 @@ _IDENTITY = ("benchmark", "operation", "mode", "compute_pct", "compute_asked_us"
 _UNITS = {"total_us": "total µs", "latency_us": "latency µs", "bandwidth_mbps": "MB/s",
           "latency_mean_us": "mean latency µs"}
 # Scripts may count the CSV's first columns, so these come after them.
-_LATER_COLUMNS = ("compute_kind", "compute_asked_us", "table")
+_LATER_COLUMNS = ("compute_kind", "compute_asked_us", "table", "layout", "block_bytes",
+                  "partitions", "start")
 _BESIDE = ("compute_us", "overlap_pct", "overlap_ci_low_pct", "overlap_ci_high_pct")
 _CHANGES = ("slower", "faster", "no clear change", "no interval")
 # Aligning more takes seconds, and nobody reads them on a terminal.

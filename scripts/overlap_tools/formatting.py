@@ -7,13 +7,16 @@ from functools import cache
 from typing import Any
 
 from .intervals import Estimate
-from .results.model import ARITHMETIC, DEFAULT_ENVIRONMENT, NATIVE_NETWORK, Case, all_but
+from .results.model import (ARITHMETIC, BARRIER, CONTIGUOUS, DEFAULT_ENVIRONMENT, NATIVE_NETWORK,
+                            Case, all_but)
 
 # In the order in which they are read out.
 _PHRASES = {
     "dataset": "{}", "benchmark": "{}", "operation": "{}", "label": "{}", "size_bytes": "{}",
     "direction": "{}", "source": "from {}", "destination": "to {}", "memory": "{} memory",
     "window": "window {}", "ops_per_target": "{} per target", "messages_in_flight": "{} in flight",
+    "layout": "{}", "block_bytes": "blocks of {}", "partitions": "{} partition{s}",
+    "start": "{} start",
     "persistent": "persistent", "compute_on": "{} computes", "compute_with": "{} compute",
     "compute_kind": "{}-bound compute", "transfer": "{} transfer", "library": "{}",
     "ranks": "{} rank{s}", "nodes": "{} node{s}", "build": "{}", "network": "{} link",
@@ -25,7 +28,7 @@ _USUAL: dict[str, tuple[object, ...]] = {
     "memory": ("host",), "compute_on": ("all",), "compute_with": ("cpu",), "library": ("mpi",),
     "persistent": ("no", "false", "0"), "nodes": (1,), "window": ("create",),
     "network": (NATIVE_NETWORK,), "environment": (DEFAULT_ENVIRONMENT,),
-    "compute_kind": (ARITHMETIC,),
+    "compute_kind": (ARITHMETIC,), "layout": (CONTIGUOUS,), "start": (BARRIER,),
 }
 
 
@@ -73,7 +76,7 @@ def count(how_many: int, noun: str) -> str:
 def _phrase(column: str, value: Any) -> str:
     if value in ("", None, *_USUAL.get(column, ())):
         return ""
-    if column == "size_bytes":
+    if column.endswith("_bytes"):
         value = size(value)
     elif column == "compute_asked_us":
         value = microseconds(value)

@@ -11,11 +11,13 @@ MODES = ("none", "test", "progress", "offloaded")
 DEFAULT_ENVIRONMENT = "default"
 NATIVE_NETWORK = "native"
 ARITHMETIC = "arithmetic"
+CONTIGUOUS = "contiguous"
+BARRIER = "barrier"
 # Far beyond any measurement, and small enough that sums and axis limits stay finite.
 LARGEST = 1e18
 _SORTS_AS: dict[object, object] = {
     None: -1, **{name: f" {index}" for index, name in enumerate(
-        (*MODES, DEFAULT_ENVIRONMENT, NATIVE_NETWORK, "host", "create"))}}
+        (*MODES, DEFAULT_ENVIRONMENT, NATIVE_NETWORK, "host", "create", CONTIGUOUS, BARRIER))}}
 
 
 class Case(NamedTuple):
@@ -33,6 +35,8 @@ class Case(NamedTuple):
     compute_on: str = ""
     compute_with: str = ""
     compute_kind: str = ""
+    layout: str = ""
+    start: str = ""
     transfer: str = ""
     library: str = ""
     persistent: str = ""
@@ -44,6 +48,8 @@ class Case(NamedTuple):
     nodes: int | None = None
     ops_per_target: int | None = None
     messages_in_flight: int | None = None
+    block_bytes: int | None = None
+    partitions: int | None = None
     table: int | None = None  # Not a column: which of a printout's tables of one test this is.
     size_bytes: int | None = None
     compute_pct: float | None = None
@@ -71,6 +77,10 @@ class Values(NamedTuple):
     latency_p99_us: float | None = None
     bandwidth_mbps: float | None = None
     bus_bandwidth_mbps: float | None = None
+    thread_cpu_us: float | None = None
+    wakeups: float | None = None
+    start_error_us: float | None = None
+    late_samples: float | None = None
 
 
 class Cell(NamedTuple):

@@ -8,16 +8,21 @@ from itertools import islice
 from typing import Any
 
 from ..errors import UsageError
-from .model import ARITHMETIC, DEFAULT_ENVIRONMENT, LARGEST, Case, Cell, Values, is_passive
+from .model import (ARITHMETIC, BARRIER, CONTIGUOUS, DEFAULT_ENVIRONMENT, LARGEST, MODES, Case,
+                    Cell, Values, is_passive)
 from .spreadsheet import REQUIRED, Sheet, parse_count, parse_number, unprotect
 
 # The user chooses these, so their letter case stands.
 _LABELS = ("label", "build", "environment", "run")
 _AMOUNTS = ("compute_pct", "compute_asked_us")
-_COUNTS = ("ranks", "nodes", "ops_per_target", "messages_in_flight", "size_bytes")
+_COUNTS = ("ranks", "nodes", "ops_per_target", "messages_in_flight", "size_bytes", "block_bytes",
+           "partitions")
 _COLUMNS = (*Case._fields, *Values._fields, "placement", "run")
 # Rows are parsed a column at a time, which is twice as fast, in blocks that fit the cache.
 _BLOCK_ROWS = 512
+_HAVE_A_LAYOUT = ("overlap_rma", "overlap_pt2pt")
+# Cached, so that equal names share their memory.
+_lower = cache(str.lower)
 
 
 def _measurement(cell: str, mark: str, signed: bool) -> float | None:
@@ -29,10 +34,16 @@ def _measurement(cell: str, mark: str, signed: bool) -> float | None:
     return number
 
 
-def _keyword(cell: str, required: bool) -> str:
-    word = unprotect(cell).lower()
-    if required and not word:
+def _name(cell: str) -> str:
+    """Of a benchmark, an operation or a mode. A strategy's or a pattern's is the user's choice."""
+    name = unprotect(cell)
+    if not name:
         raise ValueError("is empty")
+    return name.lower() if name.lower() in MODES else name
+
+
+def _keyword(cell: str) -> str:
+    word = unprotect(cell).lower()
     return "" if word in ("na", "n/a", "#n/a", "nan", "null", "-") else word
 
 
@@ -53,7 +64,7 @@ class _Column:
         elif name in _LABELS:
             self.parse = _label
         else:
-            self.parse = partial(_keyword, required=name in REQUIRED)
+            self.parse = _name if name in REQUIRED else _keyword
         if not self.measured:  # A case's columns repeat a few values.
             self.parse = cache(self.parse)
 
@@ -84,11 +95,17 @@ class _Column:
 
 def _normalise(fields: dict[str, list[Any]]) -> None:
     """Says what older files leave unsaid, so that their cases equal newer ones."""
+    fields["benchmark"] = benchmarks = list(map(_lower, fields["benchmark"]))
+    fields["operation"] = [name if benchmark == "overlap_pattern" else _lower(name)
+                           for name, benchmark in zip(fields["operation"], benchmarks)]
+    fields["layout"] = [said or (CONTIGUOUS if benchmark in _HAVE_A_LAYOUT else "")
+                        for said, benchmark in zip(fields["layout"], benchmarks)]
+    fields["start"] = [said or BARRIER for said in fields["start"]]
     amounts = list(zip(fields["compute_pct"], fields["compute_asked_us"]))
     fields["compute_kind"] = [kind or ("" if amount == (None, None) else ARITHMETIC)
                               for kind, amount in zip(fields["compute_kind"], amounts)]
     fields["persistent"] = [said or ("no" if benchmark == "overlap_coll" else "")
-                            for said, benchmark in zip(fields["persistent"], fields["benchmark"])]
+                            for said, benchmark in zip(fields["persistent"], benchmarks)]
     # With equal_work a row has both, and only the percentage recurs in another sweep.
     fields["compute_asked_us"] = [time if pct is None else None for pct, time in amounts]
 
