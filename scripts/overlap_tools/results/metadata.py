@@ -2,17 +2,20 @@
 
 from typing import Any
 
+from .. import harmless
 from .model import Cell, ResultSet
 from .spreadsheet import printable
 
 _NOT_SET = "(not set)"
 _ITEMS = {
-    "Overlap": "versions.overlap", "MPI": "versions.mpi", "Compiler": "versions.compiler",
+    "Overlap": "versions.overlap", "Commit": "versions.commit", "MPI": "versions.mpi",
+    "Compiler": "versions.compiler",
     "Thread level": "thread_level", "Ranks": "ranks", "Nodes": "nodes",
     "Ranks per node": "ranks_per_node.actual", "Hosts": "hosts", "CPU": "cpu_model",
     "GPU": "gpu_model", "Governor": "governor", "Turbo": "turbo",
     "Oversubscribed": "oversubscribed", "Emulated link": "emulated_link", "Link rate": "link_rate",
-    "Link bypassed": "link_bypassed", "Under progress_run": "preloaded",
+    "Link latency": "link_latency", "Link bypassed": "link_bypassed",
+    "Under progress_run": "preloaded", "LD_PRELOAD": "ld_preload",
 }
 
 
@@ -41,9 +44,14 @@ def _setup(meta: dict[str, Any]) -> dict[str, str]:
     items = {name: _lookup(meta, path) for name, path in _ITEMS.items()}
     bindings = dict.fromkeys(_text(_lookup(each, "cpus")) for each in _entries(meta, "bindings"))
     items["Ranks' CPUs"] = " | ".join(bindings) or None
+    for key, kind in (("strategies", "Strategy"), ("pattern", "Pattern")):
+        for each in _entries(meta, key):
+            name, path, digest = (_text(_lookup(each, part)) for part in ("name", "path", "sha256"))
+            items[f"{kind} {name}"] = f"{path} (SHA-256 {digest})"
     items["Date"] = _text(meta.get("date") or "")[:10] or None
     if isinstance(meta.get("environment"), dict):
-        items |= {f"${_text(name)}": value for name, value in sorted(meta["environment"].items())}
+        items |= {f"${_text(name)}": harmless.WITHHELD if value is None else value
+                  for name, value in sorted(meta["environment"].items())}
     return {name: _text(value) for name, value in items.items() if value is not None}
 
 
@@ -66,7 +74,7 @@ def _warnings(meta: dict[str, Any]) -> list[str]:
 
 def describe(results: ResultSet, metas: dict[str, dict[str, Any]]) -> None:
     """Adds what the metadata of a result set's runs says. A run outside a sweep has no name."""
-    results.metas = metas
+    results.metas = metas = {run: harmless.metadata(meta) for run, meta in metas.items()}
     setups = [_setup(meta) for meta in metas.values()]
     names = sorted({name: None for setup in setups for name in setup}, key=lambda n: n[0] == "$")
     for name in names:

@@ -16,8 +16,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from .. import harmless, outputs
 from ..errors import UsageError, notice
-from ..files import FORMAT_VERSION, write_versioned_json
+from ..files import FORMAT_VERSION
 from ..formatting import duration, number, with_interval
 from ..installation import split_command
 from ..intervals import MIN_SAMPLES, estimate_median
@@ -135,7 +136,8 @@ def as_text(found: Measurements) -> str:
 
 def _as_json(args: argparse.Namespace, program: Program, found: Measurements) -> dict[str, Any]:
     low, high = found.speedup.interval or (None, None)
-    return {"launcher": program.launcher, "program": program.words, "verdict": found.verdict,
+    return {"launcher": harmless.command(program.launcher),
+            "program": harmless.command(program.words), "verdict": found.verdict,
             "next_step": next_step(found), "speedup": found.speedup.value, "speedup_ci_low": low,
             "speedup_ci_high": high, "timer": args.timer and args.timer.pattern,
             "answers": asdict(found.answers), "seconds": found.seconds, "reports": found.reports}
@@ -144,11 +146,9 @@ def _as_json(args: argparse.Namespace, program: Program, found: Measurements) ->
 def run(args: argparse.Namespace) -> int:
     program = _program(args)
     if args.output:
-        args.output.mkdir(parents=True, exist_ok=True)
-        if any(args.output.iterdir()):
-            raise UsageError(f"{args.output} is not empty; name a new folder")
+        outputs.new_folder(args.output)
         found = _measure(args, program, args.output)
-        write_versioned_json(args.output / "try.json", _as_json(args, program, found))
+        outputs.write_json(args.output / "try.json", _as_json(args, program, found))
     else:
         # Rank 0 may be on another node, which shares this folder but not /tmp.
         folder = tempfile.mkdtemp(prefix=".overlap-try-",

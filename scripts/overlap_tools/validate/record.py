@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..files import write_text, write_versioned_json
+from .. import harmless, outputs
 from ..installation import version
 from ..jobs import log_tail
 from .step import Facts
@@ -65,11 +65,12 @@ class Record:
                           f"Results and logs: {self.folder}"])
 
     def write(self, completed: bool) -> None:
-        write_versioned_json(self.folder / "validate.json", {
+        outputs.write_json(self.folder / "validate.json", {
             "overlap": version(), "date": self.date, "host": socket.gethostname(),
-            "launcher": self.launcher, "quick": self.quick, "completed": completed,
-            "stack": self.facts, "steps": [asdict(result) for result in self.results]})
-        write_text(self.folder / "junit.xml", self._junit(completed) + "\n")
+            "launcher": harmless.command(self.launcher), "quick": self.quick,
+            "completed": completed, "stack": self.facts,
+            "steps": [asdict(result) for result in self.results]})
+        outputs.write(self.folder / "junit.xml", self._junit(completed) + "\n")
 
     def _junit(self, completed: bool) -> str:
         suite = ElementTree.Element(

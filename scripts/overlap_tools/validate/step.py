@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .. import harmless
 from ..errors import Failure
 from ..installation import Installation
 from ..jobs import run_job
@@ -60,7 +61,7 @@ class Context:
             output = running.read_text(errors="replace")
             running.unlink()
             with self.log.open("a", errors="replace") as log:
-                log.write(f"$ {shlex.join(words)}\n{output}\n")
+                log.write(f"$ {shlex.join(harmless.command(words))}\n{output}\n")
         if complaint := re.search(f"^.*(?:{wrong}).*", output, re.MULTILINE):
             raise Failure(_one_line(complaint[0]))
         if not outcome.ok:

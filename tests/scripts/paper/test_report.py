@@ -46,12 +46,12 @@ def test_labels_hosts_and_paths_stay_text(tmp_path):
     write_csv(folder / "results.csv", [sweep_row(200, pct=pct, label=HOSTILE) for pct in (50, 100)])
     (folder / "meta.json").write_text(json.dumps({
         "format_version": 1, "hosts": [HOSTILE + "host"], "warnings": [HOSTILE + "warning"],
-        "verdict": [HOSTILE + "verdict"], "environment": {HOSTILE: HOSTILE + "value"},
+        "verdict": [HOSTILE + "verdict"], "environment": {HOSTILE + "name": "1"},
         "skipped": [{"case": "x", "reason": HOSTILE + "reason"}], "completed": False}))
     overlap("report", folder)
     page = Page(folder / "report.html")
     assert "script" not in page.tags and "did not complete" in page.text
-    for end in (", 8 B", "host", "warning", "verdict", "value", "reason"):
+    for end in (", 8 B", "host", "warning", "verdict", "name", "reason"):
         assert HOSTILE + end in page.text
 
 
