@@ -10,8 +10,8 @@ import pytest
 
 from support.build import run
 
-# One MiB at 100 Mbit/s, less the 128 KiB burst, takes 73 ms; unshaped it takes about one.
-SHAPED_S = 0.06
+# One MiB at 100 Mbit/s takes 84 ms; unshaped it takes about one.
+SHAPED_S = 0.08
 
 
 def probe(prefix, build, ranks, options, as_user=()):
