@@ -1,9 +1,12 @@
 """From a trial's measurements to its verdict and the next step. Pure."""
 
+from collections import Counter
 from dataclasses import dataclass
+from operator import sub
+from statistics import median
 
 from ..formatting import number
-from ..intervals import MIN_SAMPLES, Estimate, estimate_median, median
+from ..intervals import MIN_SAMPLES, Estimate, estimate_median
 from .answers import Comparison
 from .launch import Report
 
@@ -44,9 +47,9 @@ def share(seconds: float, report: Report) -> float:
 
 
 def unserved_s(report: Report) -> float | None:
-    """The worst rank's, since one rank that leaves work lying holds up the others."""
-    known = [rank.get("unserved_s") for rank in report.get("per_rank", [])]
-    return max((seconds for seconds in known if seconds is not None), default=None)
+    """The worst rank's, since it holds up the others. Unknown unless every rank knows its own."""
+    times = [rank.get("unserved_s") for rank in report.get("per_rank", [])]
+    return None if None in times else max(times, default=None)
 
 
 def _stalled(report: Report) -> float:
@@ -54,38 +57,56 @@ def _stalled(report: Report) -> float:
                  report)
 
 
+def _ran_nowhere(on: Report) -> bool:
+    return bool(on["per_rank"]) and all(rank.get("off_because") for rank in on["per_rank"])
+
+
+def thread_notes(found: Measurements) -> list[str]:
+    """What the report says about the thread, where that may explain the result."""
+    ranks = found.reports["on"]["per_rank"]
+    reasons = Counter(rank["off_because"] for rank in ranks if rank.get("off_because"))
+    notes = [f"The thread stayed off on {many} of {len(ranks)} ranks: {reason.rstrip('.')}."
+             for reason, many in reasons.items()]
+    if found.verdict in ("slower", "no clear difference"):
+        sources = Counter(", ".join(rank["wake_sources"]) for rank in ranks
+                          if rank.get("wake_sources") and not rank.get("off_because"))
+        notes += [f"What could wake the thread on {many} of {len(ranks)} ranks: {names}."
+                  for names, many in sources.items()]
+    return notes
+
+
 def _without_a_gain(off: Report, on: Report) -> str:
-    stalled, unserved = _stalled(off), unserved_s(off)
+    """States what was measured. Why the ranks stall is not among that."""
+    stalled, left, unserved = _stalled(off), _stalled(on), unserved_s(off)
     if stalled < _WORTHWHILE:
         return (f"leave it off. No rank stalls in MPI for more than {stalled:.0%} of the run, so "
                 "there is little to gain.")
+    evidence = f"The worst rank stalls for {stalled:.0%} of the run, and {left:.0%} with it on"
     if unserved is not None:
-        starved = share(unserved, off)
-        evidence = f"work lay unserved for {starved:.0%} of the run"
-        is_starved = starved >= _WORTHWHILE
-    else:
-        left = _stalled(on)
-        evidence = f"the worst rank stalls for {stalled:.0%} of the run, and {left:.0%} with it on"
-        # Each is one launch, so a smaller fall may be noise.
-        is_starved = stalled - left >= max(_WORTHWHILE, left)
-    if not is_starved:
-        return ("leave it off. The ranks wait for the network or for each other's compute, which "
-                f"progress cannot shorten: {evidence}.")
-    if all(rank["placement"] == "dedicated" for rank in on["per_rank"]):
-        return (f"leave it off. Although {evidence}, a thread with a core of its own did not make "
-                "the program faster.")
-    return ("reserve a core for the thread, and try again. There is time to gain, since "
-            f"{evidence}, but the thread shares a core with the compute. Run fewer ranks or "
-            "threads on each node, and end --launcher with: overlap_bind --progress core")
+        evidence += f"; work lay unserved for {share(unserved, off):.0%} of the run"
+    running = [rank for rank in on["per_rank"] if not rank.get("off_because")]
+    if running and all(rank["placement"] == "dedicated" for rank in running):
+        return ("leave it off. Even a thread with a core of its own did not make the program "
+                f"faster. {evidence}.")
+    # Each side is one launch, so a smaller fall in the stalls may be noise.
+    if share(unserved or 0, off) >= _WORTHWHILE or stalled - left >= max(_WORTHWHILE, left):
+        return (f"reserve a core for the thread, and try again. {evidence}, so there may be time "
+                "to gain, and the thread shares a core with the compute. Run fewer ranks or "
+                "threads on each node, and end --launcher with: overlap_bind --progress core")
+    return f"leave it off, since it did not make the program faster. {evidence}."
 
 
 def next_step(found: Measurements) -> str:
     off, on = found.reports["off"], found.reports["on"]
     verdict, gain = found.verdict, found.speedup
     if verdict == DIFFER:
-        return ("leave it off until the difference is explained. If those lines hold a time, or "
-                "rounding that follows the order of messages, name the result with --answer and "
-                "--tolerance. If not, look for a buffer that is used before its operation ends.")
+        return ("leave it off until the difference is explained. If what differs is the "
+                "program's time, name it with --timer. If it is another time, or rounding that "
+                "follows the order of messages, name the result with --answer and --tolerance. If "
+                "not, look for a buffer that is used before its operation ends.")
+    if _ran_nowhere(on):
+        return ("leave it off. No rank ran the thread, so these times say nothing about progress: "
+                f"{on['per_rank'][0]['off_because'].rstrip('.')}.")
     if verdict == "too few rounds":
         return f"run it again with --rounds {MIN_SAMPLES} or more, which an interval needs."
     if verdict == "faster":
@@ -93,7 +114,7 @@ def next_step(found: Measurements) -> str:
         return (f"{check}switch it on, since it saves {1 - 1 / gain.value:.0%} of the time: put "
                 "progress_run before the program.")
     launch_s = median(found.seconds["off"])
-    added_s = median(found.seconds["on"]) - launch_s
+    added_s = median(map(sub, found.seconds["on"], found.seconds["off"]))
     if not found.own_timer and verdict == "slower" and added_s < _FIXED_COST_S:
         return (f"{_TOO_SHORT} Progress adds {number(added_s)} s, which may be only the preload's "
                 "start and end.")

@@ -1,27 +1,19 @@
 """Checks that the launches with progress on give the answer of those with it off."""
 
-import difflib
 import math
 import re
-from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..errors import Failure
 from ..formatting import count
-from .launch import Launch
+from .fields import Expected, has_number
+from .launch import NOTICE, Launch
 from .patterns import Pattern, as_number, no_match
 
 # Enough to see what changed; -o keeps the whole output.
 _LINES_SHOWN = 10
-# Finding a line's counterpart is quadratic, so it takes this many lines, and characters of each.
-_CANDIDATES = 200
-# A coarse time can be the same in every plain launch: a clock's, one with a unit, or a named one.
-_NUMBER = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
-_TIME = re.compile(
-    rf"(?<![\w.])(?:\d+:\d\d(?::\d\d)?(?:\.\d+)?"
-    rf"|{_NUMBER}(?= ?(?:[mµun]?s|[mµu]?secs?|seconds?|min|minutes?|% CPU)\b))"
-    rf"|\b(?:(?:wall|cpu|total|run) ?time|elapsed|took)\b[^\d\n]{{0,16}}{_NUMBER}", re.IGNORECASE)
+_TIME = "<time>"
 
 
 @dataclass(frozen=True)
@@ -38,73 +30,55 @@ def _without_time(match: re.Match[str]) -> str:
         return match[0]
     before, after = (match.string[match.start():match.start(1)],
                      match.string[match.end(1):match.end()])
-    return f"{before.rstrip()} <time>{after}"
+    return f"{before.rstrip()} {_TIME}{after}"
 
 
-def _lines(launch: Launch, timer: Pattern | None) -> Counter[str]:
-    """Counted and not listed, since the ranks' lines arrive in any order."""
-    text = launch.streams()[0]
+def _lines(launch: Launch, stream: int, timer: Pattern | None) -> list[str]:
+    text = NOTICE.sub("", launch.streams()[stream])
     if timer:
         text = timer.sub(_without_time, text)
-    return Counter(filter(None, map(str.rstrip, text.split("\n"))))
+    return list(filter(None, map(str.rstrip, text.split("\n"))))
 
 
-def _timeless(line: str) -> str:
-    return " ".join(_TIME.sub("<time>", line).split()) if _TIME.search(line) else line
-
-
-def _cancel_times(missing: Counter[str], others: Counter[str]) -> list[str]:
-    """Takes out of both the pairs of lines that differ only in a time, and gives the first's."""
-    if not missing:
-        return []
-    waiting = defaultdict(list)
-    for line in others.elements():
-        waiting[_timeless(line)].append(line)
-    pairs = [(line, alike.pop()) for line in missing.elements()
-             if (alike := waiting.get(_timeless(line)))]
-    missing -= Counter(line for line, _ in pairs)
-    others -= Counter(line for _, line in pairs)
-    return [line for line, _ in pairs]
-
-
-def _counterparts(missing: list[str], others: Counter[str]) -> list[str]:
-    candidates = [line[:_CANDIDATES] for line in others][:_CANDIDATES]
-    whole = dict(zip(candidates, others))
-    return list(dict.fromkeys(whole[near] for line in missing for near in
-                              difflib.get_close_matches(line[:_CANDIDATES], candidates, 1, 0.4)))
-
-
-def compare_lines(off: list[Launch], on: list[Launch], timer: Pattern | None) -> Comparison:
-    first = _lines(off[0], timer)
-    shared, steady = first, True
-    for launch in off[1:]:
-        lines = _lines(launch, timer)
-        shared, steady = shared & lines, steady and lines == first
-    timed: Counter[str] = Counter()
-    for launch in on:
-        lines = _lines(launch, timer)
-        missing, others = shared - lines, lines - shared
-        timed |= Counter(_cancel_times(missing, others))
-        # A further line is a difference only where the plain output never varies.
-        if missing or (steady and others):
-            shown = list(missing)[:_LINES_SHOWN]
-            return Comparison(
-                shared.total(), f"The launch {launch.name!r} printed other lines than all "
-                f"{len(off)} with progress off:", launch.name, shown,
-                list(others)[:_LINES_SHOWN] if steady else _counterparts(shown, others))
-    compared = (shared - timed).total()
+def _agreement(streams: list[Expected]) -> Comparison:
+    """A line that has lost its only number, as "took 1.5 s" has, says nothing of the answer."""
+    compared = sum(repeats for each in streams for line, repeats in each.same.items()
+                   if _TIME not in line or has_number((line,)))
+    compared += sum(has_number(template) or None not in template
+                    for each in streams for template in each.templates)
     if not compared:
-        return Comparison(0, "Answers were not compared: no line of standard output stays the "
-                             "same. Name the result with --answer.")
+        return Comparison(0, "Answers were not compared: the program printed no result that stays "
+                             "the same with progress off. Name one with --answer.")
     left_out = []
-    if varying := first.total() - shared.total():
-        left_out.append(f"{count(varying, 'line')} that varied with progress off too")
-    if timed:
-        left_out.append(f"{count(timed.total(), 'line')} in which only a time changed, such as "
-                        f"{next(iter(timed)).strip()!r}")
+    if varying := [(each, template) for each in streams for template in each.templates
+                   if None in template]:
+        stream, first = varying[0]
+        left_out.append(f"{count(sum(template.count(None) for _, template in varying), 'field')} "
+                        f"that varied with progress off too, as in {stream.example(first)!r}")
+    if occasional := sum(len(each.occasional) for each in streams):
+        left_out.append(f"{count(occasional, 'line')} that only some launches with progress off "
+                        "printed")
     remark = (f" Left out: {', and '.join(left_out)}. If a result is there, name it with --answer."
               if left_out else "")
     return Comparison(compared, f"Answers agree on {count(compared, 'line')} of output.{remark}")
+
+
+def compare_lines(off: list[Launch], on: list[Launch], timer: Pattern | None) -> Comparison:
+    streams = [Expected([_lines(launch, stream, timer) for launch in off]) for stream in (0, 1)]
+    for launch in on:
+        lacking: list[str] = []
+        further: list[str] = []
+        for stream, expected in enumerate(streams):
+            missing, extra = expected.differences(_lines(launch, stream, timer))
+            lacking += [line if isinstance(line, str) else expected.example(line)
+                        for line in missing[:_LINES_SHOWN]]
+            further += extra
+        if lacking or further:
+            return Comparison(
+                _agreement(streams).compared, f"The launch {launch.name!r} printed other lines "
+                f"than all {len(off)} with progress off:", launch.name, lacking[:_LINES_SHOWN],
+                further[:_LINES_SHOWN])
+    return _agreement(streams)
 
 
 class _Number(NamedTuple):

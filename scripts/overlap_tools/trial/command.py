@@ -24,13 +24,16 @@ from ..installation import split_command
 from ..intervals import MIN_SAMPLES, estimate_median
 from ..options import between
 from ..tables import Table
-from .advice import DIFFER, Measurements, next_step, share, unserved_s
+from .advice import DIFFER, Measurements, next_step, share, thread_notes, unserved_s
 from .answers import Comparison, check_numbers, compare_lines, compare_numbers
 from .launch import Launch, Program, Report
 from .patterns import launch_time, pattern
 
 _SIDES = ("off", "on")
 _TOLERANCE = 1e-9
+# Further plain launches, in which a date or a coarse time can show that it varies by itself. A real
+# difference costs them all.
+_SECOND_LOOKS = 3
 _MEANINGS = {DIFFER: "Progress may change this program's result.",
              "faster": "Progress helps.",
              "slower": "Progress costs time.",
@@ -47,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--timer", type=pattern, metavar="REGEX",
         help="use the program's own time: the first group of the last match in its output")
     add("--answer", type=pattern, metavar="REGEX",
-        help="compare the numbers in these groups, in place of the lines of standard output")
+        help="compare the numbers in these groups, in place of the whole output")
     add("--tolerance", type=between(0.0, 1.0), metavar="REL",
         help=f"the relative difference that --answer accepts (default: {_TOLERANCE:g})")
     add("--timeout", type=between(0.1, 1e6), default=3600.0, metavar="SECONDS",
@@ -101,10 +104,11 @@ def _measure(args: argparse.Namespace, program: Program, folder: Path) -> Measur
                f"about {duration(spent_s / done * (args.rounds - done))} left")
 
     answers = _compare(args, launches)
-    # With plain launches before and after all the others, a date that turned over drops out.
-    if answers.launch and args.rounds % 2:
+    for look in range(1, _SECOND_LOOKS + 1):
+        if not answers.launch:
+            break
         notice("launching once more with progress off, to confirm a difference")
-        launches["off"].append(program.run(folder / "confirm-off", "off"))
+        launches["off"].append(program.run(folder / f"confirm-{look}-off", "off"))
         answers = _compare(args, launches)
     return Measurements(seconds, reports, answers, own_timer=bool(args.timer))
 
@@ -129,7 +133,9 @@ def as_text(found: Measurements) -> str:
         for side, differing in zip(_SIDES, (found.answers.off, found.answers.on)):
             lines += [f"  {side + ':':4} {line}" for line in differing or ["(no such line)"]]
     else:
-        lines.append(f"Speed-up: {with_interval(found.speedup)}.")
+        lines.append(f"Speed-up: {with_interval(found.speedup)}. It is the median over paired "
+                     "runs, off over on in each round, and not the ratio of the table's medians.")
+    lines += thread_notes(found)
     return "\n".join([*lines, f"Verdict: {found.verdict}. {_MEANINGS[found.verdict]}",
                       f"Next step: {next_step(found)}"])
 

@@ -13,6 +13,9 @@ from ..launchers import HYDRA, identify, is_launcher
 
 Report = dict[str, Any]
 
+# A line of the preload's own, after whatever the launcher puts before it.
+NOTICE = re.compile(r"^.*?\b(libprogress: .*)", re.MULTILINE)
+
 _WINDOW_ERROR = re.compile(
     r"MPI_ERR_WIN\b|MPI_Win_(create|allocate)|Win\.(Create|Allocate)|osc.pt2pt.*THREAD_MULTIPLE",
     re.IGNORECASE)
@@ -24,7 +27,7 @@ _MPI4PY_HINT = (
 
 @dataclass(frozen=True)
 class Launch:
-    """Its output is in two files, so that notices cannot pass for the program's answer."""
+    """Its standard output and standard error are in a file each."""
 
     stem: Path
     seconds: float = 0.0
@@ -93,9 +96,9 @@ class Program:
             "on" if side == "on" else "observe", f"PROGRESS_REPORT={path.resolve()}"))
         if not path.exists():
             # The preload gives its own reason, such as an MPI that is not built in.
-            if said := re.search(r"\blibprogress: .*", _text(launch.stderr)):
+            if said := NOTICE.search(_text(launch.stderr)):
                 raise Failure("the program wrote no progress report, so there is nothing to "
-                              f"compare. The preload said:\n{said[0]}")
+                              f"compare. The preload said:\n{said[1]}")
             raise launch.failure(
                 "the program wrote no progress report. It must be dynamically linked to its MPI "
                 f"and call MPI_Finalize, and its nodes must see {folder}")

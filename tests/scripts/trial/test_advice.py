@@ -2,14 +2,14 @@
 
 import pytest
 
-from overlap_tools.trial.advice import Measurements, next_step
+from overlap_tools.trial.advice import Measurements, next_step, thread_notes
 from overlap_tools.trial.answers import Comparison
 
 
-def report(wait_s, unserved_s=None, placement="shared", wall_s=10):
+def report(wait_s, unserved_s=None, placement="shared", wall_s=10, **more):
     ranks = [{"wait_s": wait_s, "unserved_s": unserved_s and 0, "placement": placement},
              {"wait_s": 0, "unserved_s": unserved_s, "placement": placement}]
-    return {"wall_s": wall_s, "wait_s": wait_s / 2, "per_rank": ranks}
+    return {"wall_s": wall_s, "wait_s": wait_s / 2, "per_rank": [rank | more for rank in ranks]}
 
 
 def measured(on, before=report(5), after=report(5), compared=1, own_timer=False):
@@ -36,15 +36,33 @@ SAME, SLOWER = [10] * 9, [12] * 9
     (measured([8] * 6 + [11] * 3), "leave it off for now", "25%"),
     (measured(SAME, report(0.2)), "leave it off", "more than 2% of the run"),
     (measured(SAME, report(0.2, 7)), "leave it off", "little to gain"),
-    (measured(SAME, report(8, 0.1), report(1)), "leave it off", "unserved for 1%"),
+    (measured(SAME, report(8, 0.1), report(7)), "leave it off", "unserved for 1%"),
+    (measured(SAME, report(8, 0.1), report(1)), "reserve a core", "and 10% with it on"),
+    (measured([8] * 9, after=report(5, off_because="no membarrier")), "leave it off",
+     "say nothing about progress: no membarrier."),
     (measured(SAME, report(8, 7), report(8)), "reserve a core", "unserved for 70%"),
     (measured(SLOWER, report(8, 7)), "reserve a core", "overlap_bind --progress core"),
     (measured(SAME, report(8, 7), report(8, 0, "dedicated")), "leave it off", "a core of its own"),
     (measured(SAME, report(8), report(2)), "reserve a core", "80% of the run, and 20%"),
     (measured(SAME, report(3), report(2)), "leave it off", "30% of the run, and 20%"),
-    (measured(SLOWER), "leave it off", "wait for the network"),
+    (measured(SLOWER), "leave it off", "did not make the program faster"),
     (measured([10.2] * 9), "leave it off", "an input that runs longer"),
-    (measured([10.2] * 9, own_timer=True), "leave it off", "wait for the network"),
+    (measured([10.2] * 9, own_timer=True), "leave it off", "did not make the program faster"),
     (measured(SAME, report(1, wall_s=2)), "leave it off", "Only 20% of a launch")])
 def test_the_next_step_follows_the_measurements(found, step, reason):
     assert next_step(found).startswith(step) and reason in next_step(found)
+
+
+def test_unserved_time_that_one_rank_cannot_know_is_no_evidence():
+    before = report(8, 0.1)
+    before["per_rank"][0]["unserved_s"] = None
+    assert "unserved" not in next_step(measured(SAME, before, report(8)))
+
+
+def test_the_threads_state_is_shown_where_it_explains_a_result():
+    after = report(5, wake_sources=["doorbell", "timer"])
+    assert not thread_notes(measured([8] * 9, after=after))
+    after["per_rank"][1]["off_because"] = "no membarrier"
+    assert thread_notes(measured(SAME, after=after)) == [
+        "The thread stayed off on 1 of 2 ranks: no membarrier.",
+        "What could wake the thread on 1 of 2 ranks: doorbell, timer."]

@@ -34,12 +34,12 @@ def attempt(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("script, words, summary", [
-    ('echo "sum 3"; echo "took $n s"', [], "agree on 1 line of output. Left out: 1 line"),
-    (r'say "a\nb" "b\na"; say "" "notice" >&2', [], "agree on 2 lines of output.\n"),
-    (r'say "ok\nCPU = 0.000 seconds\nwall 0:00:12\nElapsed:  9\n100.0%% CPU use" '
-     r'"ok\nCPU = 0.001 seconds\nwall 0:00:09\nElapsed: 10\n99.9%% CPU use"', [],
-     "agree on 1 line of output. Left out: 4 lines in which only a time changed"),
-    ('echo "sum 3 in $n s"', [], "Answers were not compared"),
+    ('echo "sum 3"; echo "took $n s"', [], "agree on 1 line of output. Left out: 1 field"),
+    (r'say "a\nb" "b\na"; say "" "[0] libprogress: a notice" >&2', [], "on 2 lines of output.\n"),
+    ('echo "sum 3 in $n s"; echo "E=1,t=${n}e-3s" >&2', [], "agree on 2 lines"),
+    ('echo "took $n s"', [], "Answers were not compared"),
+    ('say "took 2 s" "took 1 s"', ["--timer", r"took (\d)"], "Answers were not compared"),
+    ("true", [], "Answers were not compared"),
     ('say "sum 3 in 10 s" "sum 3 in  5 s"', ["--timer", r"in +(\d+)"], "agree on 1 line"),
     ('say "E = 1.0 x" "E = 1.0000000001D0 y"', ENERGY, "agree on 1 number, within 1e-09"),
     ('say "E = 100" "E = 101" >&2', [*ENERGY, "--tolerance", 0.02], "within 0.02"),
@@ -53,6 +53,10 @@ def test_answers_agree(attempt, script, words, summary):
     ('say "sum 3" "sum 4"; echo "took $n s"', [], "sum 3", "sum 4"),
     ('say "sum 3 in 2 s" "sum 4 in 1 s"', [], "sum 3 in 2 s", "sum 4 in 1 s"),
     ('say "time 0.5: 3 steps" "time 0.5: 4 steps"', [], "time 0.5: 3 steps", "time 0.5: 4 steps"),
+    ('echo "took $n s"; say "" ERROR', [], "(no such line)", "ERROR"),
+    ('say "E -76.4 in $n s" "E -99.9 in $n s"', [], "E -76.4 in 3 s", "E -99.9 in 4 s"),
+    ('say "E -76.4" "E -99.9" >&2', [], "E -76.4", "E -99.9"),
+    ('say "Half-life = 76 s" "Half-life = 99 s"', [], "Half-life = 76 s", "Half-life = 99 s"),
     (r'say "ok\nok" "ok"', [], "ok", "(no such line)"),
     (r'say "done" "done\nMISMATCH"', [], "(no such line)", "MISMATCH"),
     (r'say "\377" "\376"', [], r"\xff", r"\xfe"),
@@ -81,8 +85,9 @@ def test_a_faster_run_with_a_wrong_answer_is_not_recommended(attempt):
 
 
 @pytest.mark.parametrize("rounds, script", [
-    (1, 'echo "took $n s"'), (3, '[ $n -lt 8 ] && echo Monday || echo Tuesday')])
-def test_a_last_plain_launch_tells_a_time_or_a_date_from_a_difference(attempt, rounds, script):
+    (1, 'echo "took $n s"'), (3, '[ $n -lt 8 ] && echo Monday || echo Tuesday'),
+    (2, '[ $n = 4 -o $n = 9 ] && echo "took 1 s" || echo "took 0 s"')])
+def test_a_second_look_tells_a_time_or_a_date_from_a_difference(attempt, rounds, script):
     assert "agree on 1 line" in attempt(f"echo sum 3; {script}", rounds=rounds).stdout
 
 

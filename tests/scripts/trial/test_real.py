@@ -13,7 +13,7 @@ from support.tools import overlap
 
 # Each rank of a launch notes how it was started, and then runs a real MPI program.
 NOTE = ["sh", "-c", 'echo "$PROGRESS_MODE ${LD_PRELOAD:+preloaded}" >>launches; '
-        'echo "sum 3"; exec "$@" >&2', "sh"]
+        'echo "sum 3"; exec "$@" >/dev/null 2>&1', "sh"]
 QUICK = "-m 8 -i 1 -x 0 --compute 100 --modes none".split()
 
 
