@@ -29,16 +29,18 @@ from .tables import Table
 
 # If each set has one value in such a column, that is what is being compared.
 _SETTINGS = ("label", "build", "network", "environment", "ranks", "nodes", "memory", "window",
-             "transfer", "library", "persistent")
+             "transfer", "library", "persistent", "layout", "block_bytes", "partitions", "start")
 # These must agree even where one side leaves them empty.
 _IDENTITY = ("benchmark", "operation", "mode", "compute_pct", "compute_asked_us")
 _UNITS = {"total_us": "total µs", "latency_us": "latency µs", "bandwidth_mbps": "MB/s",
           "latency_mean_us": "mean latency µs"}
 # Scripts may count the CSV's first columns, so these come after them.
-_LATER_COLUMNS = ("compute_kind", "compute_asked_us", "table", "layout", "block_bytes",
-                  "partitions", "start")
+_LATER_COLUMNS = ("compute_kind", "compute_asked_us", "table")
+_LAST_COLUMNS = ("layout", "block_bytes", "partitions", "start")
 _BESIDE = ("compute_us", "overlap_pct", "overlap_ci_low_pct", "overlap_ci_high_pct")
-_CHANGES = ("slower", "faster", "no clear change", "no interval")
+_COSTS = ("thread_cpu_us", "wakeups")
+_UNJUDGED = {"no interval": "measure 6 or more samples or launches", "unequal work": REMEDY}
+_CHANGES = ("slower", "faster", "no clear change", *_UNJUDGED)
 # Aligning more takes seconds, and nobody reads them on a terminal.
 _MAX_TERMINAL_ROWS = 10_000
 
@@ -49,7 +51,10 @@ class Pair(NamedTuple):
     metric: str
     ratio: Estimate
     change: str
-    unequal_work: bool
+
+    @property
+    def unequal_work(self) -> bool:
+        return self.change == "unequal work"
 
 
 @dataclass
@@ -58,6 +63,7 @@ class Comparison:
     only_in_a: int
     only_in_b: int
     differences: list[tuple[str, str, str]]
+    absent: frozenset[str]  # The columns that neither side's file has.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +74,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=between(0.0, 1000.0), default=5.0, metavar="PERCENT",
                         help="the smallest change that matters (default: %(default)g)")
     parser.add_argument("--fail-on-regression", action="store_true",
-                        help="exit with status 1 if a cell is significantly slower in B")
+                        help="exit with status 1 if a cell of A is significantly slower in B, or "
+                        "could not be judged")
     add_only_option(parser)
     parser.add_argument("--format", choices=("table", "md", "tex", "csv", "json"), default="table")
 
@@ -79,8 +86,12 @@ def _pair(a: Cell, b: Cell, margin: float) -> Pair | None:
     if not (metric and before and after and after.value):
         return None
     ratio = before.over(after) if metric == "bandwidth_mbps" else after.over(before)
-    change = _CHANGES[{1: 0, -1: 1, 0: 2}[ratio.side(margin)] if ratio.interval else 3]
-    return Pair(a, b, metric, ratio, change, bool(imbalance((a, b))))
+    if imbalance((a, b)):
+        return Pair(a, b, metric, ratio, "unequal work")
+    if not ratio.interval:
+        return Pair(a, b, metric, ratio, "no interval")
+    return Pair(a, b, metric, ratio,
+                {1: "slower", -1: "faster", 0: "no clear change"}[ratio.side(margin)])
 
 
 def _known(cells: list[Cell]) -> dict[str, set[Any]]:
@@ -113,7 +124,8 @@ def compare(a: ResultSet, b: ResultSet, margin: float, varied: str = "") -> Comp
              if (pair := _pair(*cells, margin))]
     pairs.sort(key=lambda pair: order(pair.b.case))
     return Comparison(pairs, len(a.cells) - len({id(pair.a) for pair in pairs}),
-                      len(b.cells) - len({id(pair.b) for pair in pairs}), differences)
+                      len(b.cells) - len({id(pair.b) for pair in pairs}), differences,
+                      a.absent & b.absent)
 
 
 def _merged(pair: Pair) -> Cell:
@@ -124,20 +136,25 @@ def _merged(pair: Pair) -> Cell:
         mine if mine not in ("", None) else other for mine, other in zip(pair.b.case, pair.a.case)))
 
 
-def _records(pairs: list[Pair]) -> list[dict[str, Any]]:
+def _both(pair: Pair, columns: tuple[str, ...]) -> dict[str, float | None]:
+    return {f"{name}_{side}": getattr(cell.values, name) for name in columns
+            for side, cell in (("a", pair.a), ("b", pair.b))}
+
+
+def _records(result: Comparison) -> list[dict[str, Any]]:
     records = []
-    for pair in pairs:
+    for pair in result.pairs:
         low, high = pair.ratio.interval or (None, None)
-        case = {name: None if value == "" else value
+        case = {name: None if value == "" or name in result.absent else value
                 for name, value in _merged(pair).case._asdict().items() if name != "dataset"}
-        later = {name: case.pop(name) for name in _LATER_COLUMNS}
+        later, last = ({name: case.pop(name) for name in names}
+                       for names in (_LATER_COLUMNS, _LAST_COLUMNS))
         records.append(case | {
             "metric": pair.metric, "a": getattr(pair.a.values, pair.metric),
             "b": getattr(pair.b.values, pair.metric), "ratio": pair.ratio.value,
             "ratio_ci_low": low, "ratio_ci_high": high, "change": pair.change,
-            "unequal_work": pair.unequal_work} | later | {
-                f"{name}_{side}": getattr(cell.values, name) for name in _BESIDE
-                for side, cell in (("a", pair.a), ("b", pair.b))})
+            "unequal_work": pair.unequal_work}
+            | later | _both(pair, _BESIDE) | last | _both(pair, _COSTS))
     return records
 
 
@@ -174,11 +191,11 @@ def _print(result: Comparison, form: str) -> None:
     if form == "json":
         print(json.dumps({
             "format_version": FORMAT_VERSION, "only_in_a": result.only_in_a,
-            "only_in_b": result.only_in_b, "cells": _records(result.pairs),
+            "only_in_b": result.only_in_b, "cells": _records(result),
             "setup_differences": [dict(zip(("item", "a", "b"), row)) for row in result.differences],
         }))
     elif form == "csv":
-        records = _records(result.pairs)
+        records = _records(result)
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(records[0])
         writer.writerows([protect(value) if isinstance(value, str) else value
@@ -214,6 +231,21 @@ def _sides(args: argparse.Namespace) -> tuple[ResultSet, ResultSet, str]:
     return a, b, column
 
 
+def _gate(result: Comparison, incomplete: list[Path]) -> None:
+    """Passes only if every cell of A was judged, and none is slower."""
+    counts = Counter(pair.change for pair in result.pairs)
+    if counts["slower"]:
+        raise Failure(f"regression in {formatting.count(counts['slower'], 'cell')}")
+    doubts = [f"{path} is incomplete" for path in dict.fromkeys(incomplete)]
+    if result.only_in_a:
+        doubts.append(f"B lacks {formatting.count(result.only_in_a, 'cell')} of A (narrow both "
+                      "with --only if that is meant)")
+    doubts += [f"{change} in {formatting.count(counts[change], 'cell')} ({remedy})"
+               for change, remedy in _UNJUDGED.items() if counts[change]]
+    if doubts:
+        raise Failure(f"a regression cannot be ruled out: {'; '.join(doubts)}")
+
+
 def run(args: argparse.Namespace) -> int:
     a, b, column = _sides(args)
     result = compare(a, b, args.threshold / 100, column)
@@ -227,17 +259,12 @@ def run(args: argparse.Namespace) -> int:
     tally += [f"{cells} only in {side}"
               for side, cells in (("A", result.only_in_a), ("B", result.only_in_b)) if cells]
     notes = "" if a.setup and b.setup else " Without both meta.json, set-ups are unknown."
-    if unequal := sum(pair.unequal_work for pair in result.pairs):
-        notes += (f"\nUnequal work in {formatting.count(unequal, 'cell')}: the ratio includes the "
-                  f"difference in compute; {REMEDY}.")
+    if unequal := counts["unequal work"]:
+        notes += (f"\nUnequal work in {formatting.count(unequal, 'cell')}, so no verdict: the "
+                  f"ratio includes the difference in compute; {REMEDY}.")
     print(f"Cells, at a threshold of {args.threshold:g}%: {', '.join(tally)}.{notes}",
           file=sys.stdout if args.format in ("table", "md") else sys.stderr)
     if args.fail_on_regression:
-        if counts["slower"]:
-            raise Failure(f"regression in {formatting.count(counts['slower'], 'cell')}")
-        if not b.completed:
-            raise Failure(f"{args.b or args.a} is incomplete, so a regression cannot be ruled out")
-        if counts["no interval"] == len(result.pairs):
-            raise Failure("no cell has an interval on both sides, so a regression cannot be ruled "
-                          "out; measure 6 or more samples or launches")
+        _gate(result, [path for path, side in ((args.a, a), (args.b or args.a, b))
+                       if not side.completed])
     return 0

@@ -12,12 +12,8 @@ from .errors import UsageError
 MIB = 1 << 20
 FORMAT_VERSION = 1
 _MAX_JSON_BYTES = 64 * MIB
-
-# What editors and spreadsheets save. Among all code pages, a lone "ü" could be almost any letter.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_NOT_TEXT = {b"PK\x03\x04": "a spreadsheet or a zip archive; save it as CSV",
-             b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
-             b"\x1f\x8b": "compressed; unpack it first"}
+# Ours nest four deep, and code that walks a value needs a bound.
+_MAX_JSON_DEPTH = 32
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
@@ -30,13 +26,13 @@ def read_text(path: Path, limit_bytes: int) -> str:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     if too_large or len(data) > limit_bytes:
         raise UsageError(f"{path} is larger than the limit of {limit_bytes // MIB} MiB")
-    for start, what in _NOT_TEXT.items():
-        if data.startswith(start):
-            raise UsageError(f"{path} is {what}")
-    # At the default threshold, text with terminal colour codes would count as noise.
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # Left to choose among all code pages, it reads a Windows "µ" or "ö" as another letter. At the
+    # default threshold, terminal colour codes count as noise.
+    match = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=[
+        "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]).best()
     if match is None or "\0" in (text := str(match)):
-        raise UsageError(f"{path} is not text, or is damaged or truncated")
+        raise UsageError(f"{path} is not text, or is damaged. If it is compressed, unpack it; if "
+                         "it is a spreadsheet, save it as CSV")
     if not text or text.isspace():
         raise UsageError(f"{path} is empty")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
@@ -50,13 +46,27 @@ def check_version(path: Path, version: object) -> None:
                          f"{FORMAT_VERSION}; use a newer Overlap")
 
 
+def _is_too_deep(content: Any) -> bool:
+    level = [content]
+    for _ in range(_MAX_JSON_DEPTH):
+        level = [inner for outer in level
+                 for inner in (outer.values() if isinstance(outer, dict) else outer)
+                 if type(inner) in (dict, list)]
+    return bool(level)
+
+
 def parse_json(path: Path, text: str) -> dict[str, Any]:
+    too_deep = UsageError(f"{path} nests deeper than the limit of {_MAX_JSON_DEPTH} levels")
     try:
         content = json.loads(text)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
         raise UsageError(f"{path} is truncated or is not JSON: {error}") from None
     if not isinstance(content, dict):
         raise UsageError(f"{path} does not hold a JSON object")
+    if _is_too_deep(content):
+        raise too_deep
     return content
 
 

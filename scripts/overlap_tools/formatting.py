@@ -89,7 +89,11 @@ def _phrase(column: str, value: Any) -> str:
 
 def describer(columns: Iterable[str]) -> Callable[[Case], str]:
     """Reads out these columns of a case, without those that are empty or usual."""
-    wanted = set(columns)
+    return _describer(frozenset(columns))
+
+
+@cache
+def _describer(wanted: frozenset[str]) -> Callable[[Case], str]:
     places = [(column, Case._fields.index(column)) for column in _PHRASES if column in wanted]
     # "rma put" reads better than "rma, put".
     joined = {"benchmark", "operation"} <= wanted and "dataset" not in wanted

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from statistics import median
 from typing import NamedTuple
 
 # Below this, not even the smallest and the largest value hold the median with 95% confidence.
@@ -24,11 +25,6 @@ class Estimate(NamedTuple):
         if not self.interval:
             return 0
         return (self.interval[0] > 1 + margin) - (self.interval[1] < 1 / (1 + margin))
-
-
-def median(values: Sequence[float]) -> float:
-    ordered = sorted(values)
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 @cache

@@ -40,7 +40,7 @@ def test_each_cell_gets_a_ratio_and_a_change(pair):
     assert "1.50 [1.47, 1.53]" in overlap("compare", *sets).stdout
     assert "regression in 1 cell" in overlap(
         "compare", *sets, "--fail-on-regression", status=1).stderr
-    overlap("compare", *sets, "--fail-on-regression", "--threshold", "50")
+    overlap("compare", *sets, "--fail-on-regression", "--threshold", 50, "--only", "size_bytes=1")
     overlap("compare", *sets, "--fail-on-regression", "--only", "size_bytes=2,4")
 
 
@@ -61,11 +61,45 @@ def test_a_passive_cell_is_judged_by_its_mean(pair):
     assert (cell["metric"], cell["b"], cell["change"]) == ("latency_mean_us", 2402.5, "slower")
 
 
-@pytest.mark.parametrize("spread, meta, cause", [
-    (None, None, "no cell has an interval"), (0.01, {"completed": False}, "is incomplete")])
-def test_a_gate_that_cannot_judge_does_not_pass(pair, spread, meta, cause):
-    sets = pair([sweep_row(200)], [sweep_row(200, spread)], None, meta)
+@pytest.mark.parametrize("second, metas, cause", [
+    ([sweep_row(200, None)], [], "no interval in 1 cell"), ([], [], "B lacks 1 cell of A"),
+    ([sweep_row(150, compute_us=50)], [], "unequal work in 1 cell"),
+    ([sweep_row(200)], [None, {"completed": False}], "b is incomplete"),
+    ([sweep_row(200)], [{"completed": False}], "a is incomplete")])
+def test_a_gate_passes_only_what_it_judged(pair, second, metas, cause):
+    judged = sweep_row(200, size_bytes=1)
+    sets = pair([judged, sweep_row(200)], [judged, *second], *metas)
     assert cause in overlap("compare", *sets, "--fail-on-regression", status=1).stderr
+
+
+@pytest.mark.parametrize("cut, status", [(1, 0), (2, 1), (8, 1)])
+def test_a_gate_notices_a_cut_in_the_last_value(pair, cut, status):
+    rows = [sweep_row(200, size_bytes=size, overlap_pct="12.5000") for size in (1, 2)]
+    a, b = pair(rows, rows)
+    (b / "results.csv").write_text((a / "results.csv").read_text()[:-cut])
+    overlap("compare", a, b, "--fail-on-regression", status=status)
+
+
+def test_layouts_starts_and_strategies_are_cells_of_their_own(pair):
+    old = sweep_row(200)
+    a, b = pair([old], [old | {"total_us": total, "wakeups": 1.5} | more for total, more in (
+        (100, {"layout": "contiguous", "start": "barrier"}), (300, {"start": "clock"}),
+        (400, {"layout": "strided", "block_bytes": 4}), (500, {"mode": "Mine"}),
+        (600, {"mode": "mine"}), (700, {"mode": "null"}),
+        (800, {"benchmark": "overlap_pattern", "operation": "Halo3D"}))])
+    assert [(cell["b"], cell["wakeups_a"], cell["wakeups_b"]) for cell in cells(a, b)["cells"]] == [
+        (100, None, 1.5)]
+    assert len(cells(b, b)["cells"]) == 7 and cells(a, a)["cells"][0]["layout"] is None
+    for between, ratio in (("layout=contiguous,strided", 4), ("start=barrier,clock", 3),
+                           ("mode=Mine,null", 1.4)):
+        assert [cell["ratio"] for cell in cells(b, "--between", between)["cells"]] == [ratio]
+    assert cells(b, b, "--only", "operation=Halo3D")["cells"][0]["b"] == 800
+
+
+def test_labels_in_another_normal_form_are_the_same(pair):
+    sets = pair(*([sweep_row(200, label=label), sweep_row(200, label="tea")]
+                  for label in ("caf\xe9", "cafe\u0301")))
+    assert len(cells(*sets, "--only", "label=cafe\u0301")["cells"]) == 1
 
 
 def test_what_differed_is_listed(pair):
@@ -96,13 +130,13 @@ def test_a_plain_locale_takes_the_output(build, pair):
     assert "total µs" in run([build.program("overlap"), "compare", *sets], plain).stdout
 
 
-def test_unequal_work_is_marked_and_still_judged(pair):
+def test_unequal_work_is_marked_and_gets_no_verdict(pair):
     sets = pair([sweep_row(200, size_bytes=size) for size in (1, 2)],
                 [sweep_row(204, size_bytes=1, compute_us=104),
                  sweep_row(800, size_bytes=2, compute_us=400)])
     assert [(cell["unequal_work"], cell["compute_us_b"], cell["change"])
             for cell in cells(*sets)["cells"]] == [
-        (False, 104, "no clear change"), (True, 400, "slower")]
+        (False, 104, "no clear change"), (True, 400, "unequal work")]
     text = overlap("compare", *sets).stdout
     assert "100 and 400" in text and "Unequal work in 1 cell" in text
 

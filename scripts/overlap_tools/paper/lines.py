@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from statistics import median
 from typing import Any
 
 from matplotlib import ticker
 
 from .. import formatting
-from ..intervals import Estimate, median
+from ..intervals import Estimate
 from ..results.model import Cell
 from . import style
 from .charts import Chart

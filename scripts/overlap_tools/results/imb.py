@@ -1,4 +1,4 @@
-"""Reads the text that the Intel MPI Benchmarks print: IMB-MPI1, IMB-NBC and IMB-RMA.
+"""Reads the text that the Intel MPI Benchmarks print: IMB-MPI1, -NBC, -RMA and -P2P.
 
 A test gets our benchmark's name, and so pairs with ours, only if it makes the same calls with the
 same meaning of size. The others keep the name "imb".
@@ -6,10 +6,11 @@ same meaning of size. The others keep the name "imb".
 
 import re
 
-from .model import Case, Values
+from .model import CONTIGUOUS, GPU, Case, Values
 from .printout import Printout, Row
 
-START = r"#[ \t]*(?:Intel[ \t]*\(R\)[ \t]+MPI[ \t]+Benchmark|Benchmarking[ \t]+\S+[ \t]*$)"
+START = (r"#[ \t]*(?:intel[ \t]*\(r\)[ \t]+mpi[ \t]+benchmark"
+         r"|benchmarking[ \t]+\S+[ \t]*(?:\(.{0,80}\)[ \t]*)?$)")
 
 # Reduce_scatter is not among them: its size was the whole vector up to IMB 2018.
 _COLLECTIVES = {name: name for name in ("allreduce", "reduce", "bcast", "gather", "scatter",
@@ -18,12 +19,15 @@ _COLLECTIVES["reduce_scatter_block"] = "reduce_scatter"
 _HEADER = re.compile(r"(group )?(#bytes )?#repetitions ")
 _LEFT_OUT = re.compile(r"(?:\d+ )+(time-out|out-of-mem|int-overflow)")
 _GROUPS = re.compile(r"# ?\( ?(\d{1,9}) groups of (\d{1,9}) processes")
+# By -mem_alloc_type, which the GPU programs take; without it they use the device's.
+_MEMORY = {"cpu": "host", "host": "host", "shared": "managed"}
 
 
-def _identify(out: Printout, name: str) -> Case:
-    case = Case(benchmark="imb", operation=name, memory="host", mode="none")
+def _identify(out: Printout, name: str, memory: str) -> Case:
+    case = Case(benchmark="imb", operation=name, memory=memory, mode="none")
     if name == "pingpong":
-        return case._replace(benchmark="overlap_pt2pt", operation="latency", persistent="no")
+        return case._replace(benchmark="overlap_pt2pt", operation="latency", persistent="no",
+                             layout=CONTIGUOUS)
     if operation := _COLLECTIVES.get(name.removeprefix("i")):
         return case._replace(benchmark="overlap_coll", operation=operation, library="mpi",
                              persistent="no")
@@ -60,9 +64,9 @@ def _rows(out: Printout, case: Case, row: dict[str, str]) -> list[Row]:
 
 def read(out: Printout, text: str) -> None:
     out.caution("IMB's figures are the slowest rank's means, with no intervals")
-    case, running = Case(), False
+    case, running, memory, part = Case(), False, "host", ""
     headings: list[str] = []
-    for line in out.lines(text.lower()):
+    for line in out.lines(text):
         if _HEADER.match(line) and case.benchmark:
             headings = line.split()
             out.tables.append([])
@@ -71,8 +75,12 @@ def read(out: Printout, text: str) -> None:
                 out.caution(f"IMB left out sizes of {case.operation} ({left_out[1]})")
             elif row := out.row(headings, line):
                 out.tables[-1] += _rows(out, case, row)
-        elif title := re.fullmatch(r"# ?benchmarking (\S+)", line):
-            case, headings = _identify(out, title[1]), []
+        elif title := re.fullmatch(r"# ?benchmarking ([^\s(]+) ?(?:\((.*)\)|.*)", line):
+            case, headings = _identify(out, part + title[1], memory), []
+            case = case._replace(label=title[2] or "")
+        elif re.search(r"\bimb-\w+-gpu\b", line) or "-mem_alloc_type" in line:
+            chosen = re.search(r"-mem_alloc_type[ =](\w+)", line)
+            memory = _MEMORY.get(chosen[1], GPU) if chosen else GPU
         elif ranks := re.match(r"# ?#processes ?= ?(\d+)", line):
             case = case._replace(ranks=out.count(ranks[1]))
         elif groups := _GROUPS.match(line):
@@ -81,7 +89,9 @@ def read(out: Printout, text: str) -> None:
             case = case._replace(label=f"{case.label}, {mode[1]}".removeprefix(", "))
         elif re.match(r"# ?intel ?\(r\) mpi benchmark", line):
             out.completed &= not running
-            running = True
+            # IMB-P2P's tests have the names of IMB-MPI1's, but run on all pairs of ranks at once.
+            running, part = True, "p2p-" if "p2p part" in line else ""
+            memory = GPU if "(gpu)" in line else "host"
         elif "entering mpi_finalize" in line:
             headings, running = [], False
     out.completed &= not running

@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import UsageError, notice, unknown
 from ..files import MIB, check_version, parse_json, read_text, read_versioned_json
 from . import metadata, uti
-from .model import NATIVE_NETWORK, Case, Cell, ResultSet, all_but, distinct
+from .model import NATIVE_NETWORK, Case, Cell, ResultSet, Values, all_but, distinct
 from .native import read_rows
 from .spreadsheet import Sheet, printable
 from .suites import read_suites
@@ -21,7 +21,7 @@ from .summary import summarise
 # About two million rows, which take some 2 GB of memory.
 MAX_RESULTS_BYTES = 256 * MIB
 FORMATS = ("Overlap's results (a folder, CSV or JSON), and the saved output of the OSU benchmarks, "
-           "IMB (IMB-MPI1, IMB-NBC, IMB-RMA), nccl-tests and the uti test")
+           "IMB (IMB-MPI1, -NBC, -RMA, -P2P), nccl-tests and the uti test")
 _SUFFIXES = {"K": 2 ** 10, "M": 2 ** 20, "G": 2 ** 30}
 _UNITS: dict[str, dict[str, float]] = {
     "compute_asked_us": {"NS": 1e-3, "US": 1, "MS": 1e3, "S": 1e6}}
@@ -49,9 +49,11 @@ def _rows(path: Path, text: str, results: ResultSet) -> list[Cell]:
         if "kind" in sheet.columns and "time_us" in sheet.columns:
             raise UsageError(f"{path} holds raw samples; name the results.csv beside it")
         rows = read_rows(sheet)
-        if not sheet.ends_in_newline:
-            results.cautions.append("the file's last line has no line end; if the file was cut "
-                                    "short, its last value may be wrong")
+        results.absent = frozenset({"layout", "start"} - set(sheet.columns))
+        if sheet.may_be_cut_in(Values._fields):
+            results.completed = False
+            results.cautions.append("the file ends with no line end, in a value with fewer digits "
+                                    "than the one above it; if that is whole, add a line end")
         return rows
     # As copied from a terminal or a web page.
     text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
@@ -111,7 +113,9 @@ def _load(path: Path) -> ResultSet:
         raise UsageError(f"{file} holds no results")
 
     if isinstance(meta.get("runs"), list):
-        if path.is_dir() and isinstance(meta.get("rows"), int) and len(rows) < meta["rows"]:
+        is_short = isinstance(meta.get("rows"), int) and len(rows) < meta["rows"]
+        results.completed &= not is_short
+        if is_short and path.is_dir():
             raise UsageError(f"{file} is truncated: it has {len(rows)} of {meta['rows']} rows. "
                              "Run the sweep again to rebuild it or, if you removed rows, name the "
                              "file and not its folder")
@@ -126,7 +130,7 @@ def _load(path: Path) -> ResultSet:
                                 "as further launches of it")
     results.cautions += _look_alikes(results.cells)
     if not results.completed:
-        results.cautions.append("the run did not complete, so rows are missing")
+        results.cautions.append("the run did not complete, or the file is cut short")
     return results
 
 
@@ -144,7 +148,7 @@ def selection(flag: str, text: str) -> tuple[str, list[Any]]:
     if column not in all_but("dataset"):
         raise unknown("column", column, all_but("dataset"))
     if Case._field_defaults[column] is not None:
-        return column, words.split(",")
+        return column, printable(words).split(",")
     try:
         return column, [_number(column, word) for word in words.split(",")]
     except ValueError:

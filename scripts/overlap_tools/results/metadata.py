@@ -95,7 +95,7 @@ def describe(results: ResultSet, metas: dict[str, dict[str, Any]]) -> None:
 def part(results: ResultSet, cells: list[Cell]) -> ResultSet:
     """These of a set's cells, with the set-up of their own runs."""
     runs = {run for cell in cells for run in cell.runs}
-    found = ResultSet(results.name, cells, completed=results.completed)
+    found = ResultSet(results.name, cells, completed=results.completed, absent=results.absent)
     describe(found, {run: meta for run, meta in results.metas.items() if run in runs})
     return found
 

@@ -13,6 +13,8 @@ NATIVE_NETWORK = "native"
 ARITHMETIC = "arithmetic"
 CONTIGUOUS = "contiguous"
 BARRIER = "barrier"
+# Device memory, in another suite's output that does not say whose.
+GPU = "gpu"
 # Far beyond any measurement, and small enough that sums and axis limits stay finite.
 LARGEST = 1e18
 _SORTS_AS: dict[object, object] = {
@@ -136,6 +138,8 @@ class ResultSet:
     warnings: list[str] = field(default_factory=list)  # As the benchmarks printed them.
     cautions: list[str] = field(default_factory=list)  # About the files themselves.
     completed: bool = True
+    # Newer columns that the file lacks. Its cases hold what their absence means.
+    absent: frozenset[str] = frozenset()
     metas: dict[str, dict[str, Any]] = field(default_factory=dict)  # Of a sweep's runs, by name.
 
 

@@ -5,14 +5,15 @@ collective ran on how many ranks. The others keep the name "nccl-tests".
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import compress
 
-from .model import Case, Values
+from .model import GPU, Case, Values
 from .printout import Printout
 
-START = (r"#[ \t]*(?:nccl-tests[ \t]+version|Collective[ \t]+test[ \t]+starting|nThread[ \t]"
-         r"|size[ \t]+count[ \t]+type[ \t])")
+START = (r"#[ \t]*(?:nccl-tests[ \t]+version|collective[ \t]+test[ \t]+starting|nthread[ \t]"
+         r"|rank[ \t]+\d+[ \t]+(?:group|pid)[ \t]|size[ \t]+count[ \t]+type[ \t])")
 
 # Each program's name here, and whether its size is all ranks' blocks together.
 _OPERATIONS = {
@@ -23,27 +24,45 @@ _OPERATIONS = {
 }
 _PROGRAM = re.compile(r"\b([a-z_]{1,30})_perf(?:_mpi)?\b")
 _RANK = re.compile(r"# ?rank (\d+) (?:group (\d+) )?pid \d+ on (\S+)")
-_DEBUG = re.compile(r"[a-z][\w.-]{0,63}:\d+:\d+ \[\d+\] nccl (info|warn)")
+_DEBUG = re.compile(r":\d+:\d+ \[\d+\] (?:\S+ )?nccl (?:info|warn)")
+# A host's name, or a container's, with the time that NCCL may put before it.
+_HOST = re.compile(r"(?:\[\d{4}-[^]]*\] *)?(?:[0-9a-f]{12}|[a-z][\w.-]*)$")
+_MEMORY = {"nccl": "cuda", "rccl": "rocm", "": GPU}
+_TYPE_BYTES = {name: size for size, names in (
+    (1, "int8 uint8 char f8e4m3 f8e5m2 fp8_e4m3 fp8_e5m2"), (2, "half bfloat16"),
+    (4, "int32 uint32 int float"), (8, "int64 uint64 double")) for name in names.split()}
 _VARIANTS = ("type", "redop", "root")
 
 
 @dataclass
 class _Launch:
-    library: str
+    library: str  # Empty if the output does not say.
     program: str = ""
-    hosts: dict[str, str] = field(default_factory=dict)  # By rank.
+    hosts: dict[int, str] = field(default_factory=dict)  # By rank.
     groups: set[str] = field(default_factory=set)
 
-    def case(self, out: Printout, headings: list[str]) -> tuple[Case, int]:
+    def ranks(self, out: Printout, row: dict[str, str] | None) -> int | None:
+        """People cut the list of ranks short. Where a row counts one rank's block, it tells too."""
+        listed = max(self.hosts, default=-1) + 1
+        block_bytes = out.count(row["count"]) * _TYPE_BYTES.get(row["type"], 0) if row else 0
+        if row and block_bytes and _OPERATIONS.get(self.program, ("", False))[1]:
+            return max(listed, out.count(row["size"]) // block_bytes)
+        if listed > len(self.hosts):
+            out.caution("nccl-tests' list of ranks has gaps; the highest is taken for the last")
+        return listed or None
+
+    def case(self, out: Printout, ranks: int | None, on_cpu: bool) -> tuple[Case, int]:
         """The case of its out-of-place rows, and the number of blocks in their sizes."""
         case = Case(benchmark="nccl-tests", operation=self.program or "collective", mode="none",
-                    memory="cuda" if self.library == "nccl" else "rocm", library=self.library,
-                    ranks=len(self.hosts) or None, nodes=len(set(self.hosts.values())) or None)
+                    memory=_MEMORY[self.library], library=self.library, ranks=ranks,
+                    nodes=len(set(self.hosts.values())) if ranks == len(self.hosts) else None)
+        if not self.library:
+            out.caution("this output says neither NCCL nor RCCL, so its library is left empty; "
+                        "put a line such as '# NCCL' above it")
         if not self.program:
             out.caution("this nccl-tests output does not name its collective, so it is not paired "
                         "with ours; put a line such as '# all_reduce_perf' above it")
-        elif (self.program not in _OPERATIONS or not self.hosts or len(self.groups) > 1
-              or "cputime" in headings):
+        elif self.program not in _OPERATIONS or not ranks or len(self.groups) > 1 or on_cpu:
             out.caution(f"nccl-tests' {self.program} is not paired with ours, which needs one of "
                         "our collectives, timed on the GPU, in one group whose ranks are listed")
         else:
@@ -52,7 +71,7 @@ class _Launch:
                 out.caution(f"nccl-tests' {self.program} sizes are divided by the number of "
                             "ranks, since ours are one rank's block")
             return (case._replace(benchmark="overlap_coll", operation=operation, persistent="no"),
-                    len(self.hosts) if whole else 1)
+                    ranks if whole else 1)
         return case, 1
 
 
@@ -71,9 +90,8 @@ class _Table:
         if not {half + name for half in ("", "+") for name in (self.time, "algbw", "busbw")
                 } <= set(self.headings):
             raise out.error(": nccl-tests' header is truncated, or lacks time, algbw or busbw")
-        case, self.blocks = launch.case(out, self.headings)
-        self.cases = {"": case, "+": case._replace(benchmark="nccl-tests",
-                                                   operation=f"{case.operation} in place")}
+        self.launch = launch
+        self.first_row: dict[str, str] | None = None
         self.rows: list[tuple[tuple[str | None, ...], str, int, Values]] = []
 
     def read(self, line: str) -> None:
@@ -84,8 +102,13 @@ class _Table:
         if not (row := out.row(headings, line)):
             return
         variant = tuple(map(row.get, _VARIANTS))
-        size = out.count(row["size"]) // self.blocks
-        for half in self.cases:
+        size = out.count(row["size"])
+        if not size:
+            out.caution("nccl-tests' rows of size 0 are left out: it rounds small sizes down to "
+                        "that, and then moves nothing")
+            return
+        self.first_row = self.first_row or row
+        for half in ("", "+"):
             if row.get(half + "#wrong", "0") not in ("0", "n/a"):
                 raise out.error(": nccl-tests' check found wrong data")
             # A bandwidth of 0.00 was rounded away.
@@ -96,29 +119,46 @@ class _Table:
 
     def close(self) -> None:
         """Labels the rows with whichever of type, reduction and root varies."""
+        case, blocks = self.launch.case(self.out, self.launch.ranks(self.out, self.first_row),
+                                        self.time == "cputime")
+        halves = {"": case, "+": case._replace(benchmark="nccl-tests",
+                                               operation=f"{case.operation} in place")}
         variants = {variant for variant, *_ in self.rows}
         varies = [len(set(values)) > 1 for values in zip(*variants)]
         cases: dict[tuple[object, str], Case] = {}
         for variant in variants:
             label = ", ".join(compress(map(str.format, ("{}", "{}", "root {}"), variant), varies))
             cases |= {(variant, half): case._replace(label=label)
-                      for half, case in self.cases.items()}
-        self.out.tables.append([(cases[variant, half], size, values)
+                      for half, case in halves.items()}
+        self.out.tables.append([(cases[variant, half], size // blocks, values)
                                 for variant, half, size, values in self.rows])
+
+
+def _row_before_debug(start: str, hosts: Iterable[str]) -> str:
+    """The part of a row in the start of a line, which ends with the host that NCCL_DEBUG names."""
+    if " " not in start:
+        return ""
+    start = next((start.removesuffix(host) + " host" for host in hosts if start.endswith(host)),
+                 start)
+    return _HOST.sub("", start).strip()
 
 
 def read(out: Printout, text: str) -> None:
     out.caution("nccl-tests' figures are means of back-to-back calls, by default over all ranks, "
                 "with no intervals; ours time each call from a barrier to its slowest rank")
-    text = text.lower()
-    library = "rccl" if "rccl" in text else "nccl"
+    # RCCL's output also speaks of NCCL.
+    library = next((name for name in ("rccl", "nccl") if name in text), "")
     launch, table, begun, running = _Launch(library), None, "", False
     tables = []
+    hosts: dict[str, None] = {}
     for line in out.lines(text):
         # NCCL_DEBUG's lines land in the middle of rows.
         if " nccl " in line and (debug := _DEBUG.search(line[:400])):
-            begun += line[:debug.start()] + " "
-            continue
+            piece = _row_before_debug(line[:debug.start()], hosts)
+            begun += piece + " " if piece[:1].isdecimal() or begun and piece else ""
+            if not table or begun.count(" ") < len(table.headings):
+                continue
+            line = ""
         if begun:
             line, begun = " ".join((begun + line).split()), ""
         if line[0].isdecimal() and table:
@@ -127,7 +167,8 @@ def read(out: Printout, text: str) -> None:
             tables.append(table := _Table(out, launch, line))
             launch = _Launch(library)
         elif rank := _RANK.match(line):
-            launch.hosts[rank[1]] = rank[3]
+            launch.hosts[out.count(rank[1])] = rank[3]
+            hosts[rank[3]] = None
             launch.groups.add(rank[2])
         elif re.match(r"# ?nthread ", line):
             out.completed &= not running
@@ -136,6 +177,8 @@ def read(out: Printout, text: str) -> None:
             if "failed" in line:
                 raise out.error(": nccl-tests' check found wrong data")
             table, running = None, False
+        elif said := re.match(r"#? ?([nr]ccl)(?:$|-tests:? version)", line):
+            launch.library = said[1]  # One log may hold runs of both.
         elif "concluded" not in line and (program := _PROGRAM.search(line)):
             launch.program = program[1]
     out.completed &= not running

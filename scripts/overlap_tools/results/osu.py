@@ -7,10 +7,12 @@ what ours do. The others keep the name "osu".
 import re
 from functools import cache
 
-from .model import Case, Values
+from .model import CONTIGUOUS, Case, Values
 from .printout import Printout, Row
 
-START = r"#[ \t]*OSU[ \t]+\S[^\n]{0,200}?[ \t]Test\b"
+# A page in Markdown swallows each #. A title is then told from prose by its version.
+START = (r"#[ \t]*osu[ \t]+\S[^\n]{0,200}?[ \t]test\b"
+         r"|\bosu[ \t]+\S[^\n]{0,200}?[ \t]test[ \t]+v\d")
 
 _COLUMNS = {
     "size": "size", "latency(us)": "latency_us", "avglatency(us)": "latency_us",
@@ -22,7 +24,8 @@ _COLUMNS = {
 # A heading ends with its unit. Long ones can be a single space apart.
 _HEADING = re.compile(r"(?:transmit )?size|validation|iterations|m\w+/s|[^\s(][^(]*\(.*?\)")
 _HEADER = re.compile(r"(#|size|overall|avg).*(\(us\)|mb/s)")
-_TITLE = re.compile(r"# ?osu (.*?) test\b")
+_TITLE = re.compile(r"(?:# ?|(?=.{0,220} test v\d))osu (.*?) test\b")
+_DATATYPE = re.compile(r"#? ?datatype: ?(\w+)")
 _DEVICE = re.compile(r"-(?:cuda )?(managed)|-(cuda|rocm|openacc|sycl)")
 _ENDS = re.compile(r"(?:buffer|memory) on (\w+) .* (?:buffer|memory) on (\w+) ")
 _POINT_TO_POINT = {"latency": "latency", "bandwidth": "bandwidth",
@@ -44,7 +47,8 @@ def _identify(title: str) -> Case:
         return case._replace(operation="neighbor_" * bool(collective[1]) + operation,
                              library=library)
     if name in _POINT_TO_POINT and library == "mpi":
-        return case._replace(benchmark="overlap_pt2pt", operation=_POINT_TO_POINT[name], ranks=2)
+        return case._replace(benchmark="overlap_pt2pt", operation=_POINT_TO_POINT[name], ranks=2,
+                             layout=CONTIGUOUS)
     return case._replace(operation=re.sub(r"\W+", "_", " ".join(words).removeprefix("mpi ")),
                          persistent="")
 
@@ -67,64 +71,70 @@ def _unlike_ours(case: Case, headings: list[str]) -> str:
     return ""
 
 
-@cache
-def _headings(header: str) -> list[str]:
-    return [_COLUMNS.get(heading.replace(" ", ""), "")
-            for heading in _HEADING.findall(header.lstrip("# ")[:1000])]
+class _Layout:
+    """What a title and a header say of the rows below. A shell loop repeats them many times."""
+
+    def __init__(self, case: Case, header: str) -> None:
+        self.headings = [_COLUMNS.get(heading.replace(" ", ""), "")
+                         for heading in _HEADING.findall(header.lstrip("# ")[:1000])]
+        self.measured = [name for name in self.headings if name in Values._fields]
+        self.case = case._replace(compute_pct=100.0 if "total_us" in self.headings else None)
+        self.caution = _unlike_ours(case, self.headings) if case.library else ""
+        self.ours = None
+        if case.library and not self.caution:
+            self.ours = self.case._replace(benchmark="overlap_coll")
+            self.caution = "OSU's Max Latency is paired with ours, and its average is kept as 'osu'"
+
+
+_layout = cache(_Layout)
 
 
 class _Table:
-    def __init__(self, out: Printout, case: Case, header: str) -> None:
-        self.out, self.headings = out, _headings(header)
-        self.measured = [name for name in self.headings if name in Values._fields]
-        self.case = case._replace(compute_pct=100.0 if "total_us" in self.headings else None)
-        self.ours = self.case._replace(benchmark="overlap_coll")
+    def __init__(self, out: Printout, layout: _Layout) -> None:
+        self.out, self.layout = out, layout
         self.rows: list[Row] = []
-        self.slowest: list[Row] | None = None
-        out.tables.append(self.rows)
-        if case.library and (reason := _unlike_ours(case, self.headings)):
-            out.caution(reason)
-        elif case.library:
-            out.caution("OSU's Max Latency is paired with ours, and its average is kept as 'osu'")
-            self.slowest = []
-            out.tables.append(self.slowest)
+        self.slowest: list[Row] = []
+        out.tables += self.rows, self.slowest
+        if layout.caution:
+            out.caution(layout.caution)
 
     def read(self, line: str) -> None:
-        out = self.out
+        out, layout = self.out, self.layout
         # Some tests print a verdict under no heading.
         line, _, verdict = line.rpartition(" ") if line.endswith("ed") else (line, "", "")
-        row = out.row([name for name in self.headings if name != "validation"] if verdict
-                      else self.headings, line) if line else None
-        if not row or not self.measured:
+        row = out.row([name for name in layout.headings if name != "validation"] if verdict
+                      else layout.headings, line) if line else None
+        if not row or not layout.measured:
             return
         if (verdict or row.get("validation", "")).startswith("fail"):
             raise out.error(": OSU's validation failed")
         size = out.count(row.get("size", "0"))  # Ours gives a barrier the size 0 too.
-        self.rows.append(
-            (self.case, size, Values(**{name: out.number(row[name]) for name in self.measured})))
-        if self.slowest is not None:
-            self.slowest.append((self.ours, size, Values(latency_us=out.number(row["slowest"]))))
+        self.rows.append((layout.case, size,
+                          Values(**{name: out.number(row[name]) for name in layout.measured})))
+        if layout.ours:
+            self.slowest.append((layout.ours, size, Values(latency_us=out.number(row["slowest"]))))
 
 
 def read(out: Printout, text: str) -> None:
     out.caution("OSU's figures are means, with no intervals")
-    text = text.lower()
-    several_types = len(set(re.findall(r"#\s*datatype:\s*(\w+)", text))) > 1
+    several_types = len(set(re.findall(r"datatype:\s*(\w+)", text))) > 1
     case, table, header = Case(), None, ""
     for line in out.lines(text):
-        if title := _TITLE.match(line):
+        if line[0] in "0123456789+-.,":
+            if header and case.benchmark:
+                table = table or _Table(out, _layout(case, header))
+                table.read(line)
+        elif title := _TITLE.match(line):
             case, table, header = _identify(title[1]), None, ""
-        elif datatype := re.match(r"# ?datatype: ?(\w+)", line):
-            case, table = case._replace(label=datatype[1].upper() * several_types), None
+        elif datatype := _DATATYPE.match(line):
+            case = case._replace(label=datatype[1].upper()) if several_types else case
+            table = None
         elif _HEADER.match(line):
             table, header = None, line
-        elif line.startswith("#"):
+        elif line.startswith(("#", "send buffer", "rank 0 memory")):
             if ends := _ENDS.search(line[:200]):
                 kinds = [end if end in ("host", "managed") else case.memory
                          for end in ends.groups()]
                 case = case._replace(memory="-".join(dict.fromkeys(kinds)))
         elif line.startswith("data validation error"):
             raise out.error(": OSU's validation failed")
-        elif header and case.benchmark:
-            table = table or _Table(out, case, header)
-            table.read(line)

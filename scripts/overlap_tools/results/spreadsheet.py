@@ -19,7 +19,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
+    """On one line and in one normal form, so that names which look the same are the same."""
+    return unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", text))
 
 
 def protect(text: str) -> str:
@@ -28,8 +29,7 @@ def protect(text: str) -> str:
 
 
 def unprotect(cell: str) -> str:
-    text = unicodedata.normalize("NFC", printable(cell.replace("\u200b", "")))
-    return " ".join(text.split()).removeprefix("'")
+    return " ".join(printable(cell.replace("\u200b", "")).split()).removeprefix("'")
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -48,7 +48,6 @@ class Sheet:
                  columns: list[str]) -> None:
         self.path, self.delimiter, self.columns = path, delimiter, columns
         self._text, self._header_line = text, header_line
-        self.ends_in_newline = text.rstrip(" \t")[-1:] == "\n"
 
     @staticmethod
     def find(path: Path, text: str) -> "Sheet | None":
@@ -64,6 +63,16 @@ class Sheet:
                     raise UsageError(f"{path}, line {number}: the header has no column "
                                      f"{missing[0]!r}, or is truncated")
         return None
+
+    def may_be_cut_in(self, columns: Iterable[str]) -> bool:
+        """Whether the file seems to stop inside its last value, and that is one of these columns'.
+
+        Many editors save no last line end, so its absence alone is no sign.
+        """
+        lines = self._text[-10_000:].split("\n")[-2:]
+        above, last = (line.rpartition(self.delimiter)[2].strip('" ') for line in ["", *lines][-2:])
+        return (self.columns[-1] in columns and self.delimiter in lines[-1]
+                and _decimals(last) < _decimals(above))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Line numbers and rows, each with one cell more than the header; the last is empty."""
@@ -121,6 +130,10 @@ class Sheet:
                              "thousands; save the file with commas between the fields, decimal "
                              "points and no grouping")
         return "."
+
+
+def _decimals(cell: str) -> int:
+    return len(re.sub(r"^[^.,]*[.,]?", "", cell))
 
 
 def _holds_data(row: list[str]) -> bool:

@@ -6,21 +6,23 @@ from pathlib import Path
 
 from ..errors import UsageError
 from . import imb, nccl, osu
+from .prefixes import without_prefixes
 from .printout import Printout
 
-# A suite is a module with START, a pattern for the lines that open its output, and `read`.
+# A suite is a module with `read` and with START, a pattern for the lines that open its output. Both
+# get the text in lower case.
 _SUITES = {"osu": osu, "imb": imb, "nccl": nccl}
-_START = re.compile(r"^[ \t]*(?:{})".format("|".join(
-    f"(?P<{name}>{suite.START})" for name, suite in _SUITES.items())), re.MULTILINE | re.IGNORECASE)
-# What `srun --label`, `mpiexec -l` and `mpirun --tag-output` put before each line.
-_RANK_TAG = re.compile(r"^(?: *\d+: |\[\d+\] |\[\d+,\d+\]<stdout>:)", re.MULTILINE)
+# Looking ahead at the first character makes the search several times faster.
+_START = re.compile("(?=[#o])(?:{})".format(
+    "|".join(f"(?P<{name}>{suite.START})" for name, suite in _SUITES.items())), re.MULTILINE)
 # A last row that ends in fewer than two decimals, unless the row above ends in a count.
 _CUT_SHORT = re.compile(r"(\.\d+|[^\d\s])[ \t]*\n[ \t]*\d[^\n]*[ \t]\d+(\.\d?)?\Z")
 
 
 def read_suites(path: Path, text: str) -> Printout | None:
     """None if the text has no suite's output in it."""
-    text = _RANK_TAG.sub("", text)
+    text = text.lower()
+    text = without_prefixes(text, [start.start() for start in _START.finditer(text)])
     firsts = [next(starts) for _, starts in groupby(_START.finditer(text), lambda m: m.lastgroup)]
     if not firsts:
         return None

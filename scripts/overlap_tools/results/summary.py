@@ -1,6 +1,8 @@
 """Merges the repeated launches of each case into one cell."""
 
-from ..intervals import Estimate, estimate_median, median
+from statistics import median
+
+from ..intervals import Estimate, estimate_median
 from .model import Case, Cell, Values
 
 _LEAST_FAVOURABLE_LAST = ("", "dedicated", "smt", "shared", "contended")

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ..errors import UsageError
-from .model import LARGEST, Case, Cell, Values
+from .model import CONTIGUOUS, LARGEST, Case, Cell, Values
 from .spreadsheet import MAYBE_GROUPED, column_name, parse_number
 
 HEADER = re.compile(r"^(?=.*\bcalc\b)(.*\bno[ _]prog\b.*)", re.MULTILINE | re.IGNORECASE)
@@ -68,7 +68,7 @@ def read_uti(path: Path, text: str) -> list[Cell]:
         stated = _last(r"t_comm_ave: *(\d+(?:\.\d+)?) *usec", before)
         comm = float(stated) if stated else rows[0][1]
         case = Case(benchmark="overlap_rma", operation="get_accumulate", memory="host",
-                    ranks=int(ranks) if ranks else None,
+                    layout=CONTIGUOUS, ranks=int(ranks) if ranks else None,
                     size_bytes=8 * int(doubles) if doubles else None)
         for step, (compute, *totals) in enumerate(rows):
             if step and not compute and any(row[0] for row in rows[:step]):

@@ -66,7 +66,7 @@ def test_a_resaved_file_reads_the_same(tmp_path, form):
     (HEADER, "holds no results"),
     ("benchmark,operation,total_us\n", "no column 'mode'"),
     ("benchmark,operation,mode,total_us,Total_us\n", "two columns named 'total_us'"),
-    ("PK\x03\x04", "save it as CSV"),
+    ("PK\x03\x04\x14\0\0\0\x08\0\xff", "save it as CSV"),
     ("hello\n", "has no header"),
     ("", "is empty"),
 ])
@@ -100,6 +100,8 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize("name, damage, cause", [
     ("meta.json", lambda text: json.dumps(json.loads(text) | {"format_version": 2}), "newer"),
+    *(("meta.json", lambda text, depth=depth: f'{{"hosts": {"[" * depth}{"]" * depth},{text[1:]}',
+       "limit of 32 levels") for depth in (900, 100_000)),
     ("meta.json", lambda text: text[:200], "is truncated"),
     ("results.csv", lambda text: "".join(text.splitlines(True)[:-1]), "is truncated"),
 ])

@@ -80,6 +80,7 @@ IMB = """\
 # All processes entering MPI_Finalize
 """
 NCCL = """\
+# nccl-tests version 2.19.6
 # Collective test starting: alltoall_perf
 # nThread 1 nGpus 1 minBytes 8 maxBytes 4096 step: 512(factor) warmup iters: 1 iters: 20
 # Using devices
@@ -146,6 +147,11 @@ def test_nccl_tests(tmp_path):
 
 @pytest.mark.parametrize("text", [
     NCCL.replace("-1    8.00", "-1n1:11:11 [0] NCCL INFO Launch mode Parallel\n    8.00"),
+    NCCL.replace("-1    8.00", "-17f3a9c01be22:11:11 [0] NCCL INFO Connected\n    8.00"),
+    NCCL.replace("N/A\n", "N/An2:11:11 [0] NCCL INFO Connected\n\n"),
+    *(NCCL.replace("   4096", f"{host}:11:11 [0] NCCL INFO Connected\n   4096")
+      for host in ("7f3a9c01be22", "10-0-0-1", "[2026-01-05 10:00:00] n1")),
+    NCCL.replace("      8 ", 2 * "0 0 float none -1 1.0 0.00 0.00 0 1.0 0.00 0.00 N/A\n" + "8 "),
     NCCL.replace("#wrong\n", "#wrong timestamp\n").replace("N/A", "N/A 2026-01-02 03:04:05"),
     NCCL.replace("  redop  root", "").replace("   none    -1", "").replace("#wrong", "error"),
     NCCL.replace("none", ""), NCCL.replace("Collective test starting:", "mpirun -n 2")])
@@ -161,16 +167,60 @@ def test_nccl_tests_types_are_kept_apart(tmp_path):
 @pytest.mark.parametrize("suite", SUITES)
 @pytest.mark.parametrize("change", [
     lambda line: f"\x1b[32m{line.replace(' ', chr(0xa0))}\x1b[0m", lambda line: f" 0: {line}",
-    lambda line: f"[1,0]<stdout>:{line}", lambda line: "\t".join(line.split()) + "\n", str.upper])
+    lambda line: f"[1,0]<stdout>:{line}", lambda line: f"{1700000000 + len(line)} {line}",
+    lambda line: f"{'Mon Jan  9' if '#' in line else 'Tue Feb 10'} 10:00:00[1,0]<stdout>:{line}",
+    lambda line: f"#12 [{len(line) / 7:6.3f}] job-1 | {line}", lambda line: f"> rank0{line}",
+    lambda line: f"2026-01-05T10:00:0{len(line) % 10}.123Z\t    {line}",
+    lambda line: "\t".join(line.split()) + "\n", str.upper])
 def test_a_copied_or_tagged_log_reads_the_same(tmp_path, suite, change):
     saved = "".join(change(line) + "\n" for line in SUITES[suite].splitlines())
     assert read(tmp_path, saved) == read(tmp_path, SUITES[suite])
 
 
+def test_words_before_a_title_alone_are_no_prefix(tmp_path):
+    assert read(tmp_path, "run " + OSU_LATENCY) == read(tmp_path, OSU_LATENCY)
+
+
+def test_osu_without_its_hashes(tmp_path):
+    assert read(tmp_path, OSU.replace("# ", "")) == read(tmp_path, OSU)
+
+
+@pytest.mark.parametrize("program, unlisted, size", [
+    ("alltoall", "Rank  0", 2048), ("alltoall", "Rank  1", 2048), ("alltoall", "Rank", 2048),
+    ("all_reduce", "Rank  0", 4096)])
+def test_a_shortened_list_of_ranks_changes_no_size(tmp_path, program, unlisted, size):
+    case = read(tmp_path, NCCL.replace("alltoall", program).replace(unlisted, "..."))[2].case
+    assert (case.benchmark, case.ranks, case.nodes, case.size_bytes) == (
+        "overlap_coll", 2, None, size)
+
+
+def test_the_library_is_the_one_that_the_log_names(tmp_path):
+    unnamed = NCCL.partition("\n")[2]
+    for text, expected in ((unnamed, [("", "gpu")]), (
+            f"{NCCL}rccl-tests: Version x\n{unnamed}", [("nccl", "cuda"), ("rccl", "rocm")])):
+        assert [(cell.case.library, cell.case.memory)
+                for cell in read(tmp_path, text)[::4]] == expected
+
+
+@pytest.mark.parametrize("opening, memory", [
+    ("part (GPU)", "gpu"), ("part\n# ./IMB-MPI1-GPU PingPong", "gpu"),
+    ("part (GPU)\n# IMB-MPI1-GPU -mem_alloc_type cpu", "host"),
+    ("part (GPU)\n# IMB-MPI1-GPU -mem_alloc_type shared", "managed")])
+def test_imb_on_a_gpu(tmp_path, opening, memory):
+    cells = read(tmp_path, IMB.replace("part", opening) + IMB)
+    assert [cell.case.memory for cell in cells] == 8 * [memory] + 8 * ["host"]
+
+
+def test_imb_p2p(tmp_path):
+    text = IMB.replace("MPI-1 part", "IMB-P2P part").replace("Alltoall", "Stencil2D (2 x 2)")
+    assert figures(read(tmp_path, text), "label")[1:3] == [
+        ("imb", "p2p-pingpong", "", 1024, 2), ("imb", "p2p-stencil2d", "2 x 2", 4, 5)]
+
+
 def test_one_log_may_hold_several_suites(tmp_path):
     texts = (OSU_LATENCY, IMB, NCCL)
     assert read(tmp_path, "".join(texts)) == [c for text in texts for c in read(tmp_path, text)]
-    with pytest.raises(UsageError, match="line 50: '8,00' is not a measurement"):
+    with pytest.raises(UsageError, match="line 51: '8,00' is not a measurement"):
         read(tmp_path, "".join(texts).replace(" 8.00", " 8,00"))
 
 
@@ -224,9 +274,9 @@ def test_each_suite_plots_and_reports(tmp_path, suite):
     (OSU.replace("1024", "1,024"), "'1,024' is not a whole number"),
     (IMB.replace("2.00         0.00", "2.00 0.50"), "line 29: IMB's check found wrong data"),
     (IMB.replace("5.00 ", ""), "line 14 is truncated"), (IMB[:IMB.index("12.00")], "truncated"),
-    (NCCL.replace("0.26       0", "0.26 17"), "line 10: nccl-tests' check found wrong data"),
+    (NCCL.replace("0.26       0", "0.26 17"), "line 11: nccl-tests' check found wrong data"),
     (NCCL.replace("0 OK", "1 FAILED"), "found wrong data"),
-    (NCCL[:NCCL.index("9.00")], "line 10 is truncated"),
+    (NCCL[:NCCL.index("9.00")], "line 11 is truncated"),
     ("hello\n", "OSU benchmarks, IMB .*, nccl-tests and the uti test"),
 ], ids=lambda value: value[-20:])
 def test_a_damaged_file_is_refused(tmp_path, text, cause):
