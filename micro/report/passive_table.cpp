@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "micro/report/reporters.hpp"
 #include "micro/report/text.hpp"
