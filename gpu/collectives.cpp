@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <stdexcept>
+#include <utility>
 
 namespace overlap::gpu {
 namespace {
@@ -48,8 +49,8 @@ class Checked {
         function_{library.find<int(Arguments...)>(name)},
         describe_{library.find<const char*(int)>("ncclGetErrorString")} {}
 
-  void operator()(Arguments... arguments) const {
-    const int status = function_(arguments...);
+  void operator()(Arguments... arguments) const { check(function_(arguments...)); }
+  void check(int status) const {
     if (status == 0) return;
     throw std::runtime_error{std::string{name_} + " failed: " + describe_(status) +
                              " (NCCL_DEBUG=WARN shows more)"};
@@ -78,6 +79,7 @@ struct CollectiveLibrary::Api {
   Checked<Comm*, int, Id, int> init_rank{from, "ncclCommInitRank"};
   Checked<Comm> destroy{from, "ncclCommDestroy"};
   Checked<Comm> abort{from, "ncclCommAbort"};
+  Checked<Comm, int*> get_async_error{from, "ncclCommGetAsyncError"};
   Checked<> group_start{from, "ncclGroupStart"};
   Checked<> group_end{from, "ncclGroupEnd"};
   Checked<const void*, void*, Size, int, int, Comm, Queue> broadcast{from, "ncclBroadcast"};
@@ -109,46 +111,77 @@ CollectiveLibrary::Id CollectiveLibrary::make_id() const {
 
 Collectives::Collectives(const CollectiveLibrary& library, Device& device,
                          const CollectiveLibrary::Id& id, int rank, int ranks)
-    : api_{*library.api_}, stream_{device.make_stream()}, rank_{rank}, ranks_{ranks} {
+    : api_{*library.api_},
+      stream_{device.make_stream()},
+      end_{stream_->make_event()},
+      rank_{rank},
+      ranks_{ranks} {
   device.select();
   api_.init_rank(&comm_, ranks, id, rank);
 }
 
 Collectives::~Collectives() {
+  if (comm_ == nullptr) return;
   // After a failure the peers may never join an orderly shutdown.
   (std::uncaught_exceptions() > 0 ? api_.abort : api_.destroy).ignoring_errors(comm_);
 }
 
+// After an error, kernels in the stream may never end, and freeing any device memory waits for
+// them. Only an abort ends them, so it must come before the caller's buffers are unwound.
+template <typename Calls>
+void Collectives::guarded(Calls calls) {
+  try {
+    calls();
+  } catch (...) {
+    if (comm_ != nullptr) api_.abort.ignoring_errors(std::exchange(comm_, nullptr));
+    throw;
+  }
+}
+
 void Collectives::broadcast(void* send, void* receive, std::size_t bytes) {
   void* data = rank_ == kNcclRoot ? send : receive;
-  api_.broadcast(data, data, bytes, kNcclUint8, kNcclRoot, comm_, stream_->native());
+  guarded(
+      [&] { api_.broadcast(data, data, bytes, kNcclUint8, kNcclRoot, comm_, stream_->native()); });
 }
 
 void Collectives::reduce(void* send, void* receive, std::size_t bytes) {
-  api_.reduce(send, receive, bytes / sizeof(double), kNcclDouble, kNcclSum, kNcclRoot, comm_,
-              stream_->native());
+  guarded([&] {
+    api_.reduce(send, receive, bytes / sizeof(double), kNcclDouble, kNcclSum, kNcclRoot, comm_,
+                stream_->native());
+  });
 }
 
 void Collectives::allreduce(void* send, void* receive, std::size_t bytes) {
-  api_.allreduce(send, receive, bytes / sizeof(double), kNcclDouble, kNcclSum, comm_,
-                 stream_->native());
+  guarded([&] {
+    api_.allreduce(send, receive, bytes / sizeof(double), kNcclDouble, kNcclSum, comm_,
+                   stream_->native());
+  });
 }
 
 void Collectives::allgather(void* send, void* receive, std::size_t bytes) {
-  api_.allgather(send, receive, bytes, kNcclUint8, comm_, stream_->native());
+  guarded([&] { api_.allgather(send, receive, bytes, kNcclUint8, comm_, stream_->native()); });
 }
 
 void Collectives::reduce_scatter(void* send, void* receive, std::size_t bytes) {
-  api_.reduce_scatter(send, receive, bytes / sizeof(double), kNcclDouble, kNcclSum, comm_,
-                      stream_->native());
+  guarded([&] {
+    api_.reduce_scatter(send, receive, bytes / sizeof(double), kNcclDouble, kNcclSum, comm_,
+                        stream_->native());
+  });
 }
 
 // Sends and receives that depend on each other must be launched together.
 template <typename Calls>
 void Collectives::grouped(Calls calls) {
-  api_.group_start();
-  calls();
-  api_.group_end();
+  guarded([&] {
+    api_.group_start();
+    try {
+      calls();
+    } catch (...) {
+      api_.group_end.ignoring_errors();  // Inside a group, the abort would be put off.
+      throw;
+    }
+    api_.group_end();
+  });
 }
 
 void Collectives::gather(void* send, void* receive, std::size_t bytes) {
@@ -183,7 +216,18 @@ void Collectives::sendrecv(void* send, void* receive, std::size_t bytes) {
   });
 }
 
-void Collectives::wait() { stream_->wait(); }
+// A network failure shows only in ncclCommGetAsyncError, and its operation never completes.
+void Collectives::wait() {
+  guarded([&] {
+    end_->record();
+    for (bool done = false; !done;) {
+      done = end_->reached();
+      int status = 0;
+      api_.get_async_error(comm_, &status);
+      api_.get_async_error.check(status);
+    }
+  });
+}
 
 void Collectives::send_block(void* buffer, int block, std::size_t bytes, int peer) {
   api_.send(static_cast<std::byte*>(buffer) + block * bytes, bytes, kNcclUint8, peer, comm_,

@@ -57,14 +57,17 @@ class Collectives {
 
  private:
   template <typename Calls>
+  void guarded(Calls calls);
+  template <typename Calls>
   void grouped(Calls calls);
   void send_block(void* buffer, int block, std::size_t bytes, int peer);
   void receive_block(void* buffer, int block, std::size_t bytes, int peer);
 
   const CollectiveLibrary::Api& api_;
   std::unique_ptr<Stream> stream_;
+  std::unique_ptr<Event> end_;
   int rank_, ranks_;
-  void* comm_ = nullptr;
+  void* comm_ = nullptr;  // Null again once a failure has aborted it.
 };
 
 }  // namespace overlap::gpu

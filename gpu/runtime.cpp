@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
@@ -25,11 +26,9 @@ Runtime load_module(Vendor vendor, const std::filesystem::path& folder) {
   return {vendor, backend, backend->device_count()};
 }
 
-std::optional<bool> ask_mpi(const char* query) {
-  auto* function = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, query));
-  if (function == nullptr) return std::nullopt;
-  return function() != 0;
-}
+// MPICH's MPIX_GPU_SUPPORT_CUDA and MPIX_GPU_SUPPORT_HIP.
+constexpr int kMpichCuda = 0;
+constexpr int kMpichHip = 2;
 
 }  // namespace
 
@@ -55,9 +54,29 @@ Runtime load_runtime(std::optional<Vendor> vendor, const std::filesystem::path& 
 }
 
 std::optional<bool> mpi_is_aware_of(Vendor vendor) {
-  if (vendor == Vendor::kCuda) return ask_mpi("MPIX_Query_cuda_support");
-  const auto open_mpi = ask_mpi("MPIX_Query_rocm_support");
-  return open_mpi ? open_mpi : ask_mpi("MPIX_Query_hip_support");
+  const bool cuda = vendor == Vendor::kCuda;
+  // First, since Cray MPICH has no other query, and MPICH 3.4 asserts in MPIX_Query_cuda_support.
+  if (void* mpich = dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support")) {
+    int supported = 0;
+    const int error =
+        reinterpret_cast<int (*)(int, int*)>(mpich)(cuda ? kMpichCuda : kMpichHip, &supported);
+    return error == 0 ? std::optional{supported != 0} : std::nullopt;
+  }
+  void* open_mpi =
+      dlsym(RTLD_DEFAULT, cuda ? "MPIX_Query_cuda_support" : "MPIX_Query_rocm_support");
+  if (open_mpi == nullptr) return std::nullopt;
+  return reinterpret_cast<int (*)()>(open_mpi)() != 0;
+}
+
+std::optional<std::string> why_no_managed_memory(Vendor vendor, const Device& device) {
+  if (!device.has_managed_memory())
+    return "this GPU (" + device.model() + ") has no managed memory";
+  const char* xnack = std::getenv("HSA_XNACK");
+  if (vendor == Vendor::kRocm && (xnack == nullptr || std::string_view{xnack} != "1")) {
+    return "on an AMD GPU, managed memory stays in host memory unless page faults are retried; "
+           "set HSA_XNACK=1";
+  }
+  return std::nullopt;
 }
 
 }  // namespace overlap::gpu

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "gpu/device.hpp"
@@ -31,5 +32,8 @@ Runtime load_runtime(std::optional<Vendor> vendor,
 // Whether the MPI says that it takes this vendor's device pointers; nothing if it has no way to
 // say. Call after MPI_Init.
 std::optional<bool> mpi_is_aware_of(Vendor vendor);
+
+// Empty if managed memory can move to this device.
+std::optional<std::string> why_no_managed_memory(Vendor vendor, const Device& device);
 
 }  // namespace overlap::gpu

@@ -35,8 +35,9 @@ Accelerator::Accelerator(const GpuOptions& options)
     : runtime_{gpu::load_runtime(options.vendor)},
       device_{runtime_.backend->open(own_device(runtime_.device_count))},
       stream_{device_->make_stream()} {
-  if (std::ranges::count(options.memory, Space::managed) > 0 && !device_->has_managed_memory()) {
-    throw UsageError{fmt::format("this GPU ({}) has no managed memory", device_->model())};
+  if (std::ranges::count(options.memory, Space::managed) > 0) {
+    if (const auto why = gpu::why_no_managed_memory(runtime_.vendor, *device_))
+      throw UsageError{*why};
   }
   if (options.vendor_library) library_.emplace(runtime_.vendor);
   if (options.computes) work_.emplace(*device_);

@@ -24,6 +24,16 @@ TEST_F(DeviceTest, FillsAsTheHostDoesAtAnySizeAndAlignment) {
   }
 }
 
+TEST_F(DeviceTest, ManagedMemoryOnAmdNeedsXnack) {
+  unsetenv("HSA_XNACK");
+  EXPECT_EQ(why_no_managed_memory(Vendor::kCuda, *device_), std::nullopt);
+  EXPECT_TRUE(why_no_managed_memory(Vendor::kRocm, *device_).value_or("").ends_with("HSA_XNACK=1"));
+  setenv("HSA_XNACK", "0", 1);
+  EXPECT_NE(why_no_managed_memory(Vendor::kRocm, *device_), std::nullopt);
+  setenv("HSA_XNACK", "1", 1);
+  EXPECT_EQ(why_no_managed_memory(Vendor::kRocm, *device_), std::nullopt);
+}
+
 TEST_F(DeviceTest, NamesTheFirstWrongByte) {
   for (const std::size_t size : {1, 8, 13, 300001}) {
     for (const std::size_t offset : {0, 3}) {

@@ -39,7 +39,9 @@ void state_gpus(const gpu::Runtime& runtime) {
   state_fact("gpu_vendor", std::string{gpu::name_of(runtime.vendor)});
   state_fact("gpu_count", std::to_string(runtime.device_count));
   state_fact("gpu_model", device->model());
-  state_fact("managed_memory", device->has_managed_memory() ? "yes" : "no");
+  const auto unmanaged = gpu::why_no_managed_memory(runtime.vendor, *device);
+  state_fact("managed_memory", unmanaged ? "no" : "yes");
+  if (unmanaged) state_fact("no_managed_memory", *unmanaged);
   state_runtime_version(runtime.vendor);
   const std::optional<bool> aware = gpu::mpi_is_aware_of(runtime.vendor);
   state_fact("gpu_aware", !aware ? "unknown" : *aware ? "yes" : "no");

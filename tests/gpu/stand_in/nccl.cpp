@@ -1,7 +1,11 @@
 // NCCL's API for the test device, carried by MPI. As in the real library, an operation only
-// joins a stream, and takes device memory.
+// joins a stream, and takes device memory. With STAND_IN_NETWORK_FAILS, the first operation sets
+// the communicator's error and never ends, unless the communicator is aborted.
 #include <mpi.h>
+#include <unistd.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -10,7 +14,7 @@
 
 using stand_in::Stream_t;
 
-enum Result { kSuccess = 0, kInvalidArgument = 4, kInvalidUsage = 5 };
+enum Result { kSuccess = 0, kSystemError = 2, kInvalidArgument = 4, kInvalidUsage = 5 };
 enum Type { kUint8 = 1, kDouble = 8 };
 constexpr int kSum = 0;
 constexpr char kIdByte = 'x';
@@ -25,6 +29,8 @@ struct Comm {
 
 namespace {
 
+bool aborted = false;
+Result async_error = kSuccess;
 bool in_group = false;
 Stream_t group_stream = nullptr;
 std::vector<std::function<MPI_Request()>> group;
@@ -37,6 +43,12 @@ void* elements(const void* data, std::size_t count, Type type) {
 
 Result submit(Stream_t stream, std::function<void()> task, int reduction = kSum) {
   if (reduction != kSum) return kInvalidArgument;
+  if (std::getenv("STAND_IN_NETWORK_FAILS") != nullptr) {
+    stand_in::enqueue(stream, [] { async_error = kSystemError; });
+    task = [] {
+      if (!aborted) pause();
+    };
+  }
   return stand_in::enqueue(stream, std::move(task)) == stand_in::Success ? kSuccess : kInvalidUsage;
 }
 
@@ -52,6 +64,7 @@ Result add_to_group(Stream_t stream, std::function<MPI_Request()> start) {
 #define NCCL_API extern "C" __attribute__((visibility("default")))
 
 NCCL_API const char* ncclGetErrorString(Result result) {
+  if (result == kSystemError) return "unhandled system error";
   return result == kInvalidUsage ? "invalid usage" : "invalid argument";
 }
 
@@ -72,7 +85,14 @@ NCCL_API Result ncclCommInitRank(Comm** comm, int ranks, UniqueId id, int rank) 
   return kSuccess;
 }
 
+NCCL_API Result ncclCommGetAsyncError(Comm* /*comm*/, Result* error) {
+  *error = async_error;
+  return kSuccess;
+}
+
 NCCL_API Result ncclCommAbort(Comm* comm) {
+  if (async_error != kSuccess) std::fputs("the communicator is aborted\n", stderr);
+  aborted = true;
   delete comm;
   return kSuccess;
 }

@@ -106,6 +106,13 @@ def test_the_vendors_collectives_deliver_their_data(device, library, flags, rank
     assert found.meta["versions"]["gpu_library"] == f"{library.upper()} 2.28.9"
 
 
+def test_a_network_failure_under_nccl_ends_the_run(device):
+    result = device.call(launch, "coll --library nccl --blocking -m 16", status="failure",
+                         env={"STAND_IN_NETWORK_FAILS": 1})
+    assert re.search("is aborted.*ncclCommGetAsyncError failed: unhandled system error",
+                     result.stderr, re.DOTALL)
+
+
 def test_the_matrix_has_every_pair_and_skips_kernels_without_peer_access(device):
     checked, found = device.run("transfer -m 1001", ranks=1, env={"STAND_IN_NO_PEERS": 1})
     pattern = r"transfer (engine|kernel), source (\w+), destination (\w+), direction (\w+)"

@@ -34,8 +34,17 @@ void* reachable(const void* data) try {
 
 #define EXPORTED extern "C" [[gnu::visibility("default")]] int
 
+#ifdef OPEN_MPI
 EXPORTED MPIX_Query_cuda_support() { return aware() ? 1 : 0; }
 EXPORTED MPIX_Query_rocm_support() { return MPIX_Query_cuda_support(); }
+#else
+// As in MPICH 3.4, on which Cray's is based.
+EXPORTED MPIX_Query_cuda_support() { std::abort(); }
+EXPORTED MPIX_GPU_query_support(int /*type*/, int* supported) {
+  *supported = aware() ? 1 : 0;
+  return MPI_SUCCESS;
+}
+#endif
 
 EXPORTED progress_start() {
   started = true;
