@@ -10,11 +10,14 @@
 #include <future>
 #include <stdexcept>
 
+#include "placement/bitmap.hpp"
+
 namespace overlap::placement {
 namespace {
 
 using KernelMask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
+// Users type these lists. hwloc's reader would take 3-1 and 1x, and read 010 as 8.
 int parse_cpu(std::string_view text, std::string_view item) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
@@ -54,15 +57,9 @@ std::vector<int> parse_cpu_sequence(std::string_view text) {
 }
 
 std::string format_cpu_list(const CpuSet& cpus) {
-  std::string text;
-  for (auto next = cpus.begin(); next != cpus.end();) {
-    const int first = *next;
-    int last = first;
-    while (++next != cpus.end() && *next == last + 1) ++last;
-    if (!text.empty()) text += ',';
-    text += std::to_string(first);
-    if (last > first) text.append("-").append(std::to_string(last));
-  }
+  const Bitmap bitmap = to_bitmap(cpus);
+  std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap.get()), '\0');
+  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, bitmap.get());
   return text;
 }
 

@@ -15,6 +15,13 @@ int index_of_ancestor(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_ob
   return ancestor ? static_cast<int>(ancestor->logical_index) : 0;
 }
 
+int numa_of(hwloc_obj_t pu) {
+  if (!hwloc_bitmap_iszero(pu->nodeset)) return hwloc_bitmap_first(pu->nodeset);
+  hwloc_obj_t die = pu;
+  while (die->parent && hwloc_bitmap_iszero(die->parent->nodeset)) die = die->parent;
+  return -1 - hwloc_bitmap_first(die->cpuset);
+}
+
 // hwloc's "efficiency" rises with performance, and is -1 for kinds that it cannot rank.
 int speed_of([[maybe_unused]] hwloc_topology_t topology, [[maybe_unused]] hwloc_obj_t pu) {
   int efficiency = 0;
@@ -45,26 +52,23 @@ Machine Machine::restricted_to(const CpuSet& allowed) const {
 
 Machine describe(hwloc_topology* topology) {
   Machine machine;
+  const hwloc_const_nodeset_t usable_memory = hwloc_topology_get_allowed_nodeset(topology);
   hwloc_obj_t last_core = nullptr;
   for (hwloc_obj_t pu = nullptr; (pu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, pu));) {
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, pu);
     if (core == nullptr || core != last_core) {
-      machine.cores.push_back({.cpus = {},
-                               .numa = std::max(0, hwloc_bitmap_first(pu->nodeset)),
-                               .package = index_of_ancestor(topology, HWLOC_OBJ_PACKAGE, pu),
-                               .l3 = index_of_ancestor(topology, HWLOC_OBJ_L3CACHE, pu),
-                               .speed = speed_of(topology, pu)});
+      machine.cores.push_back(
+          {.cpus = {},
+           .numa = numa_of(pu),
+           .package = index_of_ancestor(topology, HWLOC_OBJ_PACKAGE, pu),
+           .l3 = index_of_ancestor(topology, HWLOC_OBJ_L3CACHE, pu),
+           .speed = speed_of(topology, pu),
+           .has_memory = hwloc_bitmap_intersects(pu->nodeset, usable_memory) != 0});
     }
     machine.cores.back().cpus.insert(static_cast<int>(pu->os_index));
     last_core = core;
   }
   return machine;
-}
-
-Machine this_machine() {
-  const Topology topology;
-  topology.load();
-  return describe(topology.get());
 }
 
 Machine whole_machine() {

@@ -12,10 +12,11 @@ namespace overlap::placement {
 
 struct Core {
   CpuSet cpus;      // Its hardware threads that the job may use; never empty.
-  int numa = 0;     // OS index of the nearest NUMA node.
+  int numa = 0;     // OS index of its NUMA node. Each die with none has a negative number.
   int package = 0;  // Socket.
   int l3 = 0;       // Cores with the same number share a level-3 cache, or have none.
   int speed = 0;    // Of its kind of core: higher is faster, and only the order means anything.
+  bool has_memory = true;  // Whether that node has memory which the job may use.
 };
 
 struct Machine {
@@ -28,8 +29,6 @@ struct Machine {
 
 // Reads a loaded hwloc topology.
 Machine describe(hwloc_topology* topology);
-// This node, inside the job's cpuset (which can be wider than the caller's own binding).
-Machine this_machine();
 // This node with every CPU, for ranks whose cpusets differ.
 Machine whole_machine();
 // From hwloc's synthetic notation, such as "pack:2 numa:1 core:4 pu:2".

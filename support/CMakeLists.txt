@@ -1,5 +1,5 @@
 include(launchers.cmake)
-add_library(overlap_support STATIC job_id.cpp launchers.cpp)
+add_library(overlap_support STATIC job_id.cpp launchers.cpp processes.cpp)
 target_include_directories(overlap_support PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Compiled against MPI but not linked to it, as the preload needs.

@@ -39,6 +39,7 @@ std::string job_id() {
                                   {"PALS_APID", ""},
                                   {"FLUX_JOB_ID", ""},
                                   {"SLURM_JOB_ID", "SLURM_STEP_ID"}}) {
+    if (job == std::string_view{"PALS_APID"} && pals_is_imitated()) continue;
     if (!variable(job).empty()) return variable(job) + '/' + variable(part);
   }
   return variable("PMI_PORT");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <string_view>
 #include <thread>
@@ -61,12 +62,10 @@ std::optional<int> read_slurm_list(const Environment& environment, const char* n
   reject_variable(name, value, "a list such as 4(x2),3 that reaches SLURM_NODEID");
 }
 
-// Flux gives the job's size and its nodes, which settles the count only when they divide evenly.
+// Flux gives only the job's size. Its nodes can be uneven even where that size divides among them.
 std::optional<int> read_flux_size(const Environment& environment, const char* name) {
-  const std::optional<int> size = read_number(environment, name);
-  const int nodes = read_number(environment, "FLUX_JOB_NNODES").value_or(0);
-  if (!size || nodes == 0 || *size % nodes != 0) return std::nullopt;
-  return *size / nodes;
+  if (read_number(environment, "FLUX_JOB_NNODES") != 1) return std::nullopt;
+  return read_number(environment, name);
 }
 
 struct LauncherVariables {
@@ -78,6 +77,10 @@ struct LauncherVariables {
 };
 
 #include "launchers.inc"  // kPrograms, and kLaunchers with the innermost first.
+
+bool is_imitated(const LauncherVariables& names, const Environment& environment) {
+  return std::string_view{names.launcher} == "PALS" && pals_is_imitated(environment);
+}
 
 }  // namespace
 
@@ -94,8 +97,17 @@ bool is_launcher(std::string_view program_name) {
       kPrograms, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
 
+bool pals_is_imitated(const Environment& environment) {
+  // PALS's own ids are UUIDs. Slurm's are JOB.STEP, and Flux's are the job's number.
+  const char* id = environment("PALS_APID");
+  if (id != nullptr && id[std::strspn(id, "0123456789.")] == '\0') return true;
+  return environment("PALS_LOCAL_SIZE") == nullptr &&
+         environment("SLURM_STEP_TASKS_PER_NODE") != nullptr;
+}
+
 std::optional<LocalRank> find_local_rank(const Environment& environment) {
   for (const LauncherVariables& names : kLaunchers) {
+    if (is_imitated(names, environment)) continue;
     if (const std::optional<int> rank = read_number(environment, names.rank)) {
       return LocalRank{.rank = *rank,
                        .count = names.read_count(environment, names.count),
@@ -120,7 +132,7 @@ std::optional<LocalRank> split_job(int world_size, const Environment& environmen
 bool launched_as_first_rank(const Environment& environment) {
   const char* rank = nullptr;
   for (const LauncherVariables& names : kLaunchers) {
-    if (rank == nullptr) rank = environment(names.world_rank);
+    if (rank == nullptr && !is_imitated(names, environment)) rank = environment(names.world_rank);
   }
   if (rank == nullptr) rank = environment("PMIX_RANK");
   return rank == nullptr || std::string_view{rank} == "0";

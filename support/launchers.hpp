@@ -18,6 +18,9 @@ std::string variable(const char* name);
 // Whether a program, given by its name or path, is one that starts jobs, as mpirun and srun do.
 bool is_launcher(std::string_view program_name);
 
+// On a Cray, Slurm and Flux set PALS's variables too, since Cray MPICH reads them.
+bool pals_is_imitated(const Environment& environment = process_environment);
+
 struct LocalRank {
   int rank = 0;                   // Among the job's ranks on this node.
   std::optional<int> count;       // Of the job's ranks on this node, if the launcher says.

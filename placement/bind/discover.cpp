@@ -7,6 +7,7 @@
 
 #include "placement/bind/gpu_discovery.hpp"
 #include "placement/bind/text.hpp"
+#include "placement/bitmap.hpp"
 #include "placement/topology.hpp"
 
 namespace overlap::placement {
@@ -65,10 +66,8 @@ void choose_source(hwloc_topology_t topology, const std::string& source) {
     // The other caches go unused, and are most of the files that a large node would have to read.
     hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
-#if HWLOC_API_VERSION >= 0x00020100
     // This back end visits every CPU in turn, only to add details to what Linux says.
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-#endif
   } else if (std::filesystem::is_regular_file(source, ignored)) {
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (hwloc_topology_set_xml(topology, source.c_str()) != 0) refuse_source(source);
@@ -110,13 +109,6 @@ std::map<int, std::map<int, int>> numa_distances(hwloc_topology_t topology) {
   return distance;
 }
 
-CpuSet allowed_cpus(hwloc_topology_t topology) {
-  CpuSet cpus;
-  const hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(topology);
-  for (int cpu = -1; (cpu = hwloc_bitmap_next(allowed, cpu)) != -1;) cpus.insert(cpu);
-  return cpus;
-}
-
 }  // namespace
 
 Node discover_node(const std::string& source, Vendor vendor) {
@@ -124,7 +116,7 @@ Node discover_node(const std::string& source, Vendor vendor) {
   if (source.empty()) quick.emplace();
   const Topology topology;
   // A GPU's NUMA node can lie outside the cpuset, and its distances are still needed.
-  hwloc_topology_set_flags(topology.get(), HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
+  hwloc_topology_set_flags(topology.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   choose_source(topology.get(), source);
   try {
     topology.load();
@@ -133,7 +125,8 @@ Node discover_node(const std::string& source, Vendor vendor) {
     refuse_source(source);
   }
   return {
-      .machine = describe(topology.get()).restricted_to(allowed_cpus(topology.get())),
+      .machine = describe(topology.get())
+                     .restricted_to(to_cpu_set(hwloc_topology_get_allowed_cpuset(topology.get()))),
       .numa_distance = numa_distances(topology.get()),
       .gpus = source.empty() ? gpus_in_sysfs(vendor) : gpus_in_topology(vendor, topology.get())};
 }

@@ -10,10 +10,8 @@ namespace {
 
 void export_threads(const RankPlan& plan, const support::Environment& inherited, Exports& exports) {
   std::vector<std::string> places;
-  std::vector<int> first_cpus;
   for (const CpuSet& place : plan.places) {
     places.push_back(fmt::format("{{{}}}", fmt::join(place, ",")));
-    first_cpus.push_back(*place.begin());
   }
   const std::string threads = std::to_string(places.size());
   const char* before = inherited("OMP_NUM_THREADS");
@@ -21,7 +19,10 @@ void export_threads(const RankPlan& plan, const support::Environment& inherited,
   exports["OMP_NUM_THREADS"] = has_inner_levels ? before : threads;
   exports["OMP_PLACES"] = fmt::format("{}", fmt::join(places, ","));
   exports["OMP_PROC_BIND"] = "close";
-  exports["GOMP_CPU_AFFINITY"] = fmt::format("{}", fmt::join(first_cpus, " "));
+  // In LLVM's and Intel's OpenMP, these override OMP_PLACES or take CPUs out of it.
+  for (const char* rival : {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET"}) {
+    exports[rival].reset();
+  }
 }
 
 void export_gpu(const Gpu& own, const Gpus& visible, bool keep_peers,

@@ -1,20 +1,17 @@
 #include "placement/bind/job_cpus.hpp"
 
-#include <unistd.h>
-
 #include <stdexcept>
 
 #include "placement/bind/text.hpp"
+#include "placement/bitmap.hpp"
+#include "support/processes.hpp"
 
 namespace overlap::placement {
 namespace {
 
-std::string process_file(pid_t process, const char* name) {
-  return file_text("/proc/" + std::to_string(process) + "/" + name);
-}
-
 bool belongs_to_rank(pid_t process, const support::LocalRank& local) try {
-  const std::vector<std::string> entries = split_at('\0', process_file(process, "environ"));
+  const std::vector<std::string> entries =
+      split_at('\0', file_text("/proc/" + std::to_string(process) + "/environ"));
   const auto theirs = support::find_local_rank([&](const char* name) -> const char* {
     const std::string start = std::string{name} + '=';
     for (const std::string& entry : entries) {
@@ -37,28 +34,30 @@ CpuSet slurm_cpus(const support::Environment& environment) {
   CpuSet cpus;
   for (std::string item : split_at(',', list)) {
     item = item.substr(0, item.find('*'));
-    const bool hexadecimal = item.starts_with("0x") || item.starts_with("0X");
-    if (hexadecimal) item.erase(0, 2);
-    if (!masks) {
-      if (const auto cpu = whole_number(item, hexadecimal ? 16 : 10)) cpus.insert(*cpu);
-      continue;
+    const Bitmap bitmap = to_bitmap({});
+    if (masks) {
+      hwloc_bitmap_taskset_sscanf(bitmap.get(), item.c_str());
+    } else {
+      hwloc_bitmap_list_sscanf(bitmap.get(), item.c_str());
     }
-    for (int bit = 0; bit < 4 * std::ssize(item); ++bit) {
-      const int digit = whole_number(item.substr(item.size() - 1 - bit / 4, 1), 16).value_or(0);
-      if ((digit >> (bit % 4) & 1) != 0) cpus.insert(bit);
-    }
+    cpus.merge(to_cpu_set(bitmap.get()));
   }
   return cpus;
+}
+
+// A launcher outside our PID namespace has no number here, which leaves the cgroup as the only
+// limit.
+CpuSet launcher_cpus(pid_t launcher) {
+  return launcher == 0 ? job_cpuset() : thread_affinity(launcher);
 }
 
 }  // namespace
 
 pid_t launcher_process(const support::LocalRank& local) {
-  pid_t process = getppid();
-  while (belongs_to_rank(process, local)) {
-    const int parent = whole_number(field_of(process_file(process, "status"), "PPid:")).value_or(0);
-    if (parent == 0) break;
-    process = parent;
+  pid_t process = 0;
+  for (const pid_t ancestor : support::ancestors()) {
+    process = ancestor;
+    if (!belongs_to_rank(process, local)) break;
   }
   return process;
 }
@@ -69,10 +68,7 @@ CpuSet job_cpus(const std::optional<support::LocalRank>& local,
   if (local && local->launcher == "Slurm") {
     cpus = slurm_cpus(environment);
   } else if (local) {
-    const std::string list =
-        field_of(process_file(launcher_process(*local), "status"), "Cpus_allowed_list:");
-    // A launcher that /proc hides is a system daemon, which leaves the cgroup as the only limit.
-    cpus = parse_cpu_list(list.empty() ? "0-" + std::to_string(kMaxCpus - 1) : list);
+    cpus = launcher_cpus(launcher_process(*local));
   }
   return cpus.empty() ? thread_affinity() : cpus;
 }

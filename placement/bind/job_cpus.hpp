@@ -8,7 +8,8 @@
 
 namespace overlap::placement {
 
-// The nearest ancestor that is not part of this rank, as a wrapper script would be.
+// The nearest ancestor that is not part of this rank, as a wrapper script would be. 0 if none is
+// visible.
 pid_t launcher_process(const support::LocalRank& local);
 
 // A rank's own mask says nothing of the job, since launchers bind each rank apart. So this is

@@ -77,6 +77,9 @@ std::optional<std::vector<RankCpus>> to_cpus(const std::vector<Core>& row,
       rank.places.push_back(row[core].cpus);
       rank.memory.insert(row[core].numa);
     }
+    rank.numa = row[cores.threads.front()].numa;
+    const auto has_memory = [&](std::size_t core) { return row[core].has_memory; };
+    if (!std::ranges::all_of(cores.threads, has_memory)) rank.memory.clear();
     if (cores.progress) rank.progress_cpu = *row[*cores.progress].cpus.begin();
     if (request.progress == ProgressSeat::kSmt) {
       rank.progress_cpu = take_sibling(rank.places);

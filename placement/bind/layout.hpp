@@ -13,7 +13,9 @@ namespace overlap::placement {
 struct RankCpus {
   std::vector<CpuSet> places;  // One for each thread.
   std::optional<int> progress_cpu;
-  std::set<int> memory;  // The NUMA nodes of its cores.
+  // The NUMA nodes of its cores. Empty if one has no memory, so that the kernel takes the nearest.
+  std::set<int> memory;
+  int numa = 0;  // As Core::numa, of its first core.
 
   [[nodiscard]] CpuSet cpus() const;
 };

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "placement/bind/discover.hpp"
+#include "placement/bind/flux.hpp"
 #include "placement/bind/job_cpus.hpp"
 #include "placement/bind/launch.hpp"
 #include "placement/bind/print.hpp"
@@ -41,6 +42,7 @@ int ranks_on_node(const BindOptions& options, const std::optional<support::Local
     return options.ranks.value_or(1);
   }
   std::optional<int> ranks = options.ranks ? options.ranks : local->count;
+  if (!ranks && local->launcher == "Flux") ranks = ask_flux_for_local_count();
   // A Slurm batch script has a local rank but is no step.
   if (!ranks && local->launcher == "Slurm" && local->rank == 0) ranks = 1;
   if (!ranks) {
@@ -68,9 +70,9 @@ void warn_of_distance(const std::vector<RankPlan>& plan) {
   if (far == plan.end()) return;
   fmt::print(stderr,
              "overlap_bind: {} rank(s) run away from their GPU: this job has no CPU in NUMA node "
-             "{}, so local rank {} takes node {}\n",
+             "{}, so local rank {} takes CPUs {}\n",
              std::ranges::count_if(plan, &RankPlan::far_from_gpu), *far->gpu->numa,
-             far - plan.begin(), far->numa());
+             far - plan.begin(), format_cpu_list(far->cpus()));
 }
 
 void run_bind(BindOptions options, const std::optional<support::LocalRank>& found) {
@@ -96,7 +98,8 @@ void run_bind(BindOptions options, const std::optional<support::LocalRank>& foun
                                 support::process_environment));
   bind_cpus(own.cpus());
   // Containers often forbid the call. First touch then keeps most memory local all the same.
-  if (const auto refusal = bind_memory(own.memory); refusal && node.numa_distance.size() > 1) {
+  const auto refusal = own.memory.empty() ? std::nullopt : bind_memory(own.memory);
+  if (refusal && node.numa_distance.size() > 1) {
     fmt::print(stderr, "overlap_bind: local rank {} cannot bind its memory to NUMA node {}: {}\n",
                local.rank, format_cpu_list(own.memory), *refusal);
   }

@@ -82,18 +82,22 @@ int numa_distance(const Node& node, std::optional<int> from, int to) {
 }
 
 // The row with room that is nearest to a NUMA node, then has the best cores left, then is least
-// crowded.
+// crowded, then has memory.
 std::optional<int> best_row(const Node& node, const Rows& rows, std::map<int, int>& load,
                             std::optional<int> near) {
-  std::optional<std::tuple<int, int, bool, double, int>> best;
+  std::optional<std::tuple<int, int, bool, double, bool, int>> best;
   for (const auto& [key, row] : rows) {
     if (load[key] >= row.capacity) continue;
     const Drawback& next = row.drawbacks[load[key]];
-    const std::tuple score{numa_distance(node, near, key), next.slowness, next.spans_caches,
-                           load[key] / static_cast<double>(row.cores.size()), key};
+    const std::tuple score{numa_distance(node, near, key),
+                           next.slowness,
+                           next.spans_caches,
+                           load[key] / static_cast<double>(row.cores.size()),
+                           !row.cores.front().has_memory,
+                           key};
     if (!best || score < *best) best = score;
   }
-  return best ? std::optional{std::get<4>(*best)} : std::nullopt;
+  return best ? std::optional{std::get<5>(*best)} : std::nullopt;
 }
 
 // Each rank's row, or nothing if some rank finds no room.
@@ -118,7 +122,11 @@ std::optional<std::vector<int>> assign_rows(const Node& node, const Rows& rows,
   // Neighbouring ranks talk most, so where the order is free they stay together.
   const bool free_order = std::ssize(homeless) == ranks &&
                           std::ranges::none_of(homeless, [](auto one) { return !!one.second; });
-  if (free_order) std::ranges::sort(row_of_rank);
+  if (free_order) {
+    std::ranges::sort(row_of_rank, {}, [&](int key) {
+      return key < 0 ? std::pair{1, -key} : std::pair{0, key};
+    });
+  }
   return row_of_rank;
 }
 

@@ -12,8 +12,7 @@ namespace overlap::placement {
 struct RankPlan : RankCpus {
   std::optional<Gpu> gpu;
 
-  [[nodiscard]] int numa() const { return *memory.begin(); }
-  [[nodiscard]] bool far_from_gpu() const { return gpu && gpu->numa && *gpu->numa != numa(); }
+  [[nodiscard]] bool far_from_gpu() const { return gpu && gpu->numa && *gpu->numa != numa; }
 };
 
 struct Refusal : std::runtime_error {

@@ -33,7 +33,7 @@ std::string plan_as_table(const std::vector<RankPlan>& plan) {
   std::vector<Line> lines{{"rank", "cpus", "progress", "numa", "gpu"}};
   for (const RankPlan& rank : plan) {
     lines.push_back({std::to_string(lines.size() - 1), format_cpu_list(rank.cpus()),
-                     list_or_dash(progress_cpus_of(rank)), format_cpu_list(rank.memory),
+                     list_or_dash(progress_cpus_of(rank)), list_or_dash(rank.memory),
                      rank.gpu ? rank.gpu->name : "-"});
   }
   std::array<std::size_t, std::tuple_size_v<Line> - 1> widths{};
@@ -56,7 +56,7 @@ std::string plan_as_json(const std::vector<RankPlan>& plan) {
     ranks.push_back({{"rank", ranks.size()},
                      {"cpus", rank.cpus()},
                      {"progress_cpus", progress_cpus_of(rank)},
-                     {"numa", rank.numa()},
+                     {"numa", rank.numa < 0 ? Json() : Json(rank.numa)},
                      {"gpu", rank.gpu ? Json(rank.gpu->index) : Json()}});
   }
   return one_line(ranks);

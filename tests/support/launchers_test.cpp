@@ -45,13 +45,35 @@ TEST(LocalRank, TheInnermostLauncherSaysWhichRankIsFirst) {
       holding({{"PMI_RANK", "1"}, {"PMIX_RANK", "0"}, {"SLURM_PROCID", "0"}})));
 }
 
-TEST(LocalRank, FluxHasACountOnlyWhenNodesAreEven) {
-  const auto count = [](const char* size) {
+TEST(LocalRank, FluxHasACountOnlyOnOneNode) {
+  const auto count = [](const char* nodes) {
     return place_from(
-        {{"FLUX_TASK_LOCAL_ID", "1"}, {"FLUX_JOB_SIZE", size}, {"FLUX_JOB_NNODES", "2"}})[1];
+        {{"FLUX_TASK_LOCAL_ID", "1"}, {"FLUX_JOB_SIZE", "8"}, {"FLUX_JOB_NNODES", nodes}})[1];
   };
-  EXPECT_EQ(count("8"), 4);
-  EXPECT_EQ(count("7"), -1);
+  EXPECT_EQ(count("1"), 8);
+  EXPECT_EQ(count("2"), -1);
+}
+
+TEST(LocalRank, SlurmOnACrayIsNotPals) {
+  Variables task{{"PALS_APID", "81.0"},
+                 {"PALS_LOCAL_RANKID", "1"},
+                 {"PALS_RANKID", "5"},
+                 {"SLURM_LOCALID", "1"},
+                 {"SLURM_PROCID", "5"},
+                 {"SLURM_NODEID", "1"},
+                 {"SLURM_STEP_TASKS_PER_NODE", "4,3"}};
+  const auto launcher = [&] {
+    return find_local_rank(holding(task)).value_or(LocalRank{}).launcher;
+  };
+  EXPECT_EQ(place_from(task), (std::vector{1, 3, 5}));
+  task["PALS_LOCAL_SIZE"] = "3";
+  EXPECT_EQ(launcher(), "Slurm");
+  // A Flux that srun started hands those variables on to its own ranks.
+  task.insert({{"FLUX_TASK_LOCAL_ID", "0"}, {"FLUX_TASK_RANK", "0"}});
+  EXPECT_EQ(launcher(), "Flux");
+  EXPECT_TRUE(launched_as_first_rank(holding(task)));
+  task["PALS_APID"] = "5f1c0a52-7d3e-4b1a-9c55-0e6f2a8d4b77";
+  EXPECT_EQ(launcher(), "PALS");
 }
 
 TEST(LocalRank, ExpandsSlurmsList) {

@@ -45,6 +45,40 @@ def test_a_gpu_on_a_node_with_no_cpus_takes_the_nearest(bind):
     assert [r["numa"] for r in plan(bind, *topology, "--gpu-numa", "2,0")] == [1, 0]
 
 
+def test_memory_is_not_bound_for_cores_that_have_none(bind, tmp_path):
+    def part(kind, index, cpus, nodes, inside=""):
+        return (f'<object type="{kind}" os_index="{index}" cpuset="{cpus:#x}" '
+                f'complete_cpuset="{cpus:#x}" nodeset="{nodes:#x}" complete_nodeset="{nodes:#x}">'
+                f'{inside}</object>')
+
+    def die(index, nodes):
+        memory = part("NUMANode", index, 3 << 2 * index, nodes) if nodes else ""
+        cpus = "".join(part("PU", cpu, 1 << cpu, nodes) for cpu in (2 * index, 2 * index + 1))
+        return part("Package", index, 3 << 2 * index, nodes, memory + cpus)
+
+    path = tmp_path / "node.xml"
+    path.write_text('<?xml version="1.0" encoding="UTF-8"?>\n<topology version="2.0">\n'
+                    + part("Machine", 0, 255, 5, "".join(map(die, range(4), (1, 0, 4, 0))))
+                    + "</topology>\n")
+    assert [r["numa"] for r in plan(bind, "--ranks", 2, "--topology", path)] == [0, 2]
+    assert bind("--plan", "--ranks", 4, "--threads", 2, "--topology", path).stdout.split()[5:] == (
+        "0 0-1 - 0 -  1 4-5 - 2 -  2 2-3 - - -  3 6-7 - - -".split())
+
+
+def test_flux_is_asked_how_many_ranks_share_the_node(bind, tmp_path):
+    task = {"PATH": tmp_path, "FLUX_JOB_ID": "f2", "FLUX_JOB_SIZE": 4, "FLUX_JOB_NNODES": 2,
+            "FLUX_TASK_RANK": 1, "FLUX_TASK_LOCAL_ID": 0}
+    assert "add --ranks" in bind("--plan", *FOUR_NODES, env=task, status=2).stderr
+    (tmp_path / "flux").write_text("""#!/bin/sh
+        case $* in
+          "job taskmap --nodeid=1 f2") echo 1 ;;
+          "job taskmap --ntasks=1 f2") echo 3 ;;
+          *) exit 1 ;;
+        esac""")
+    (tmp_path / "flux").chmod(0o755)
+    assert len(plan(bind, *FOUR_NODES, env=task)) == 3
+
+
 def hybrid_xml(folder, version):
     """Cores 0 and 1 are slow, and 2 and 3 fast."""
     def part(kind, index, cpus, inside=""):
@@ -104,13 +138,15 @@ def test_arguments_arrive_unchanged(bind, tmp_path):
 
 def test_the_program_gets_what_the_report_says(bind):
     done = bind("--report", "--format", "json", "--gpu-vendor", "amd", "--gpu-numa", "0,0",
-                "--progress", "none", *SHOW, env={"HIP_VISIBLE_DEVICES": 1, "PROGRESS_CPUS": 0})
+                "--progress", "none", *SHOW,
+                env={"HIP_VISIBLE_DEVICES": 1, "PROGRESS_CPUS": 0, "KMP_AFFINITY": "compact"})
     _, env, cpus = json.loads(done.stdout)
     report = json.loads(done.stderr)
     assert (report["cpus"], report["visible_gpus"]) == (cpus, "1")
     assert env["OMP_PLACES"] == "{" + ",".join(map(str, cpus)) + "}"
     assert (env["ROCR_VISIBLE_DEVICES"], env["MVP_ENABLE_AFFINITY"]) == ("1", "0")
-    assert not {"HIP_VISIBLE_DEVICES", "PROGRESS_CPUS", "HWLOC_PLUGINS_PATH"} & set(env)
+    assert not {"HIP_VISIBLE_DEVICES", "PROGRESS_CPUS", "HWLOC_PLUGINS_PATH", "KMP_AFFINITY",
+                "GOMP_CPU_AFFINITY"} & set(env)
 
 
 @pytest.mark.parametrize("profiler, tool, output", [
