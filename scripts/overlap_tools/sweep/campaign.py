@@ -18,17 +18,19 @@ from ..installation import Installation
 from ..launchers import rank_count_flag
 from ..results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK
 from .arguments import single_cases, single_sizes, take
-from .section import Section, as_count, as_flag, as_seconds, as_text, as_words, read_toml
+from .section import (Section, as_count, as_flag, as_seconds, as_text, as_variable, as_words,
+                      read_toml)
 
 # Each run is a folder and a launch. More than this is a mistake, or wants several campaigns.
 MAX_RUNS = 10_000
 # Above the benchmarks' own default budget of 240 s.
 _DEFAULT_TIMEOUT_S = 600.0
-_PROGRAMS = ("overlap_rma", "overlap_passive", "overlap_pt2pt", "overlap_coll", "overlap_transfer")
-_WITH_COMPUTE_SWEEP = ("overlap_rma", "overlap_pt2pt", "overlap_coll")
+_MAX_HOSTS = 254  # Those of overlap_link.
+_WITH_COMPUTE_SWEEP = ("overlap_rma", "overlap_pt2pt", "overlap_coll", "overlap_pattern")
+_PROGRAMS = (*_WITH_COMPUTE_SWEEP, "overlap_passive", "overlap_transfer")
 _FAMILIES = ("mpich", "openmpi", "other")
-_SHARED_KEYS = ("ranks", "sizes", "networks", "builds", "environments", "repeats", "timeout_s",
-                "equal_work")
+_SHARED_KEYS = ("ranks", "sizes", "networks", "hosts", "builds", "environments", "repeats",
+                "timeout_s", "equal_work")
 _SIZE = r"\d+(?:[KMG](?:IB)?)?"
 
 
@@ -71,6 +73,7 @@ class Run:
     build: Build
     environment: Environment
     network: str
+    hosts: int  # Emulated ones. With 1, all ranks share one link.
     ranks: int
     size: str
     repeat: int
@@ -86,8 +89,11 @@ class Run:
                     self.network, self.ranks, self.size]
         if self.pilot:
             identity.append(self.pilot.configuration)
+        if self.hosts > 1:
+            identity.append(self.hosts)
         words = [self.program.removeprefix("overlap_"), self.label, self.build.name,
-                 self.environment.name, self.network, f"n{self.ranks}", self.size]
+                 self.environment.name, self.network, f"h{self.hosts}" if self.hosts > 1 else "",
+                 f"n{self.ranks}", self.size]
         telling = [word for word in words if word not in (DEFAULT_ENVIRONMENT, NATIVE_NETWORK)]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:8]
         return f"{formatting.slug(' '.join(telling), 80)}-{digest}"
@@ -106,6 +112,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Campaign:
+    path: Path
     text: str
     runs: list[Run]  # In launch order.
     slurm: Slurm | None
@@ -143,6 +150,12 @@ def _network(value: Any) -> str:
     return text
 
 
+def _hosts(value: Any) -> int:
+    if as_count(value) > _MAX_HOSTS:
+        raise ValueError(f"a whole number from 1 to {_MAX_HOSTS}")
+    return as_count(value)
+
+
 def _args(value: Any) -> tuple[str, ...]:
     words = as_words(value)
     if any(re.match(r"-o|--output\b", word) for word in words):
@@ -161,8 +174,7 @@ def _variables(value: Any) -> tuple[str, ...]:
     if not isinstance(value, dict) or not all(
             re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in value):
         raise ValueError('a table such as { NAME = "value" }')
-    return tuple(f"{name}={int(each) if isinstance(each, bool) else as_text(each)}"
-                 for name, each in sorted(value.items()))
+    return tuple(f"{name}={as_variable(each)}" for name, each in sorted(value.items()))
 
 
 def _builds(top: Section, folder: Path) -> dict[str, Build]:
@@ -206,6 +218,13 @@ def _with_pilot(run: Run, build: Build, environment: Environment) -> Run:
                                       args=(*take(run.args, "--modes")[0], "--modes", "none")))
 
 
+def _check_hosts(section: Section, runs: list[Run]) -> None:
+    if (runs and section.axis("hosts", _hosts, [1]) != [1]
+            and all(run.network == NATIVE_NETWORK for run in runs)):
+        raise UsageError(f"{section.where}: hosts counts emulated hosts, and so needs a rate under "
+                         'networks, such as "2gbit"')
+
+
 def _expand(entry: Section, top: Section, builds: dict[str, Build],
             environments: dict[str, Environment], slurm: Slurm | None, room: int) -> list[Run]:
     def axis(key: str, check: Callable[[Any], Any], default: list[Any]) -> list[Any]:
@@ -236,17 +255,24 @@ def _expand(entry: Section, top: Section, builds: dict[str, Build],
         cases = single_cases(*cases)
         ranges = axis("sizes", lambda size: tuple(single_sizes(_size(size))), [("",)])
         sizes = list(dict.fromkeys(itertools.chain(*ranges)))
-    total = len(pairs) * len(cases) * len(networks) * len(ranks) * len(sizes) * repeats
+    hosts = axis("hosts", _hosts, [1])
+    # A host with no rank would only take CPUs from the others.
+    layouts = list(itertools.islice((
+        (network, count, job) for network in networks for job in ranks
+        for count in ([1] if network == NATIVE_NETWORK
+                      else sorted({min(each, job) for each in hosts}))), room + 1))
+    total = len(pairs) * len(cases) * len(layouts) * len(sizes) * repeats
     if total > room:
-        raise UsageError(f"{entry.where} has {total} runs, which takes the campaign over the "
-                         f"limit of {MAX_RUNS}; split it")
+        raise UsageError(f"{entry.where} has {total} runs or more, which takes the campaign over "
+                         f"the limit of {MAX_RUNS}; split it")
     label = entry.get("label", as_text, "").strip()
     timeout_s = entry.get("timeout_s", as_seconds,
                           top.get("timeout_s", as_seconds, _DEFAULT_TIMEOUT_S))
     runs = [Run(program, args, label, timeout_s, slurm.ranks_per_node if slurm else None,
-                *pair, *point)
-            for pair in pairs for args in cases
-            for point in itertools.product(networks, ranks, sizes, range(1, repeats + 1))]
+                *pair, *layout, size, repeat)
+            for pair in pairs for args in cases for layout in layouts for size in sizes
+            for repeat in range(1, repeats + 1)]
+    _check_hosts(entry, runs)
     return [_with_pilot(run, *pairs[0]) for run in runs] if equal_work else runs
 
 
@@ -270,7 +296,8 @@ def read_campaign(path: Path) -> Campaign:
                 raise UsageError(f"{entry.where} repeats an earlier one; use repeats or a label")
     if not runs:
         raise UsageError(f"{path} has no runs: its environments are for another MPI")
-    # Each repeat is shuffled by itself, so that an interrupted campaign is still balanced.
     ordered = list(runs.values())
+    _check_hosts(top, ordered)
+    # Each repeat is shuffled by itself, so that an interrupted campaign is still balanced.
     random.Random(top.get("seed", as_count, 1)).shuffle(ordered)
-    return Campaign(text, sorted(ordered, key=lambda run: run.repeat), slurm)
+    return Campaign(path, text, sorted(ordered, key=lambda run: run.repeat), slurm)

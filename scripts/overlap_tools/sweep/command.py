@@ -13,8 +13,8 @@ from ..errors import Failure, UsageError, notice
 from ..jobs import log_tail
 from ..formatting import count
 from .campaign import Run, read_campaign
-from .folder import LOG, SweepFolder
-from .launch import command
+from .folder import LOG, RunsFolder, SweepFolder
+from .launch import command, libraries
 from .local import run_locally
 from .slurm import batches, run_on_slurm
 
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
                         help="with Slurm: submit, or collect what has finished, and return")
 
 
-def _show(folder: SweepFolder, runs: list[Run]) -> None:
+def _show(folder: RunsFolder, runs: list[Run]) -> None:
     if folder.campaign.slurm:
         for sbatch, script in batches(folder, folder.campaign.slurm, runs):
             print(f"# {shlex.join(sbatch)}\n{script}")
@@ -50,15 +50,15 @@ def _dry_run(folder: SweepFolder) -> None:
            + (f", after {count(len(pilots), 'pilot')}, whose results give TIMES" if pilots else ""))
 
 
-def _launch(folder: SweepFolder, runs: list[Run], wait: bool) -> bool:
+def _launch(sweep: SweepFolder, folder: RunsFolder, runs: list[Run], wait: bool) -> bool:
     """Says whether the runs have ended."""
     if folder.campaign.slurm:
         return run_on_slurm(folder, folder.campaign.slurm, runs, wait)
-    run_locally(folder, runs)
+    run_locally(folder, runs, lambda finished: sweep.admit([(folder, finished)]))
     return True
 
 
-def _explain(folder: SweepFolder, failed: list[Run]) -> None:
+def _explain(folder: RunsFolder, failed: list[Run]) -> None:
     for each in failed[:_FAILURES_SHOWN]:
         log = folder.of(each) / LOG
         if log.exists():
@@ -75,8 +75,9 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         _dry_run(folder)
         return 0
-    for each in campaign.runs:
-        command(each, folder.root)  # A missing program stops the sweep now, not hours in.
+    for each in folder.pending():  # A missing file stops the sweep now, not hours in.
+        command(each, folder.root)
+        libraries(each)
     with folder.opened():
         pending = folder.pending()
         if len(pending) < len(campaign.runs):
@@ -85,8 +86,8 @@ def run(args: argparse.Namespace) -> int:
         if pilots.pending():
             pilots.root.mkdir(exist_ok=True)
             notice(f"first {count(len(pilots.pending()), 'pilot')}, to set the compute")
-        if not (_launch(pilots, pilots.pending(), not args.no_wait)
-                and _launch(folder, folder.launchable(), not args.no_wait)):
+        if not (_launch(folder, pilots, pilots.pending(), not args.no_wait)
+                and _launch(folder, folder, folder.launchable(), not args.no_wait)):
             return 0
     if failed := folder.pending():
         _explain(pilots, pilots.pending())

@@ -29,11 +29,8 @@ def with_fixed_times(run: Run, pilot_rows: Rows) -> Run:
         f"{comm_ns * float(pct) / 100:.0f}ns" for pct in _percentages(sweep)))
 
 
-def with_percentages(rows: Rows, pilot_rows: Rows) -> Rows:
-    """A run's rows, each with the percentage of the pilot's communication that its time is."""
+def percentages(rows: Rows, pilot_rows: Rows) -> dict[str, str]:
+    """For each fixed time in a run, the percentage of the pilot's communication that it is."""
     times = sorted({row.get("compute_asked_us", "") for row in rows} - {""}, key=float)
-    percentages = _percentages(pilot_rows)
-    if len(times) != len(percentages):
-        return rows
-    named = dict(zip(times, percentages))
-    return [row | {"compute_pct": named.get(row.get("compute_asked_us", ""), "")} for row in rows]
+    shares = _percentages(pilot_rows)
+    return dict(zip(times, shares)) if len(times) == len(shares) else {}

@@ -1,11 +1,13 @@
 """The command line of a run."""
 
 import math
+import os
 from pathlib import Path
 
 from ..errors import UsageError
 from ..launchers import default_srun
 from ..results.model import NATIVE_NETWORK
+from .arguments import take
 from .campaign import Run
 
 
@@ -25,16 +27,32 @@ def _launcher(run: Run) -> list[str]:
     return words
 
 
+def programs(run: Run) -> list[Path]:
+    """Those of the build that a run needs. Fails if one is not built."""
+    return [run.build.installation.program(name) for name, is_needed in (
+        ("overlap_link", run.network != NATIVE_NETWORK), ("progress_run", run.environment.preload),
+        (run.program, True)) if is_needed]
+
+
+def libraries(run: Run) -> list[Path]:
+    """The strategies and the pattern that a run loads. Fails if a strategy is not there."""
+    words, modes = take((*run.args, *run.environment.args), "--modes")
+    strategies = [Path(mode.partition("=")[2]) for mode in modes if "=" in mode]
+    for path in strategies:
+        if not path.is_file():
+            raise UsageError(f"the strategy {path} is not a file; a relative path in args starts "
+                             "from the current folder")
+    patterns = (Path(word) for word in words if run.program == "overlap_pattern")
+    return [*strategies, *filter(os.path.isfile, patterns)]
+
+
 def command(run: Run, folder: Path) -> list[str]:
-    """Fails if a program that the run needs is not built."""
-    installation = run.build.installation
-    names = ("progress_run", run.program) if run.environment.preload else (run.program,)
-    programs = [short(installation.program(name)) for name in names]
-    link = ([] if run.network == NATIVE_NETWORK
-            else [short(installation.program("overlap_link")), "--rate", run.network])
+    on_ranks = list(map(short, programs(run)))
+    link = [] if run.network == NATIVE_NETWORK else [
+        on_ranks.pop(0), "--rate", run.network, *(["--nodes", str(run.hosts)] * (run.hosts > 1))]
     # Not every launcher passes its environment on to other nodes.
     variables = ["env", *run.environment.variables] if run.environment.variables else []
-    if variables and "=" in programs[0]:
-        raise UsageError(f"env cannot start {programs[0]}, whose path holds '='; move the build")
-    return [*link, *_launcher(run), "-n", str(run.ranks), *variables, *programs, *run.arguments,
+    if variables and "=" in on_ranks[0]:
+        raise UsageError(f"env cannot start {on_ranks[0]}, whose path holds '='; move the build")
+    return [*link, *_launcher(run), "-n", str(run.ranks), *variables, *on_ranks, *run.arguments,
             *run.environment.args, *(["-m", run.size] if run.size else []), "-o", short(folder)]

@@ -3,13 +3,14 @@
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from statistics import mean
 
-from ..files import write_text
+from .. import outputs
 from ..jobs import run_job
 from ..formatting import duration
 from .campaign import Run
-from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
+from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, RunsFolder
 from .launch import command
 
 
@@ -47,7 +48,7 @@ class _Meter:
                    f"{self.estimate()}", "\n")
 
 
-def _launch(folder: SweepFolder, run: Run, meter: _Meter) -> None:
+def _launch(folder: RunsFolder, run: Run, meter: _Meter) -> None:
     start = last_unfinished = time.monotonic()
 
     def tick() -> None:
@@ -64,14 +65,16 @@ def _launch(folder: SweepFolder, run: Run, meter: _Meter) -> None:
         outcome = run_job(command(run, folder.of(run)), log=folder.of(run) / LOG,
                           timeout_s=run.timeout_s, tick=tick)
         if not outcome.ok:
-            write_text(folder.of(run) / PROBLEM, outcome.describe() + "\n")
+            outputs.write(folder.of(run) / PROBLEM, outcome.describe() + "\n")
     except _Lingering:
-        write_text(folder.of(run) / PROBLEM, LINGERED + "\n")
+        outputs.write(folder.of(run) / PROBLEM, LINGERED + "\n")
     seconds = time.monotonic() - start
     meter.ended(run, seconds, folder.problem(run) or f"took {seconds:.1f} s")
 
 
-def run_locally(folder: SweepFolder, pending: list[Run]) -> None:
+def run_locally(folder: RunsFolder, pending: list[Run], on_finish: Callable[[Run], None]) -> None:
     meter = _Meter(pending, len(folder.campaign.runs))
     for run in pending:
         _launch(folder, run, meter)
+        if folder.finished(run):
+            on_finish(run)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ..errors import UsageError, unknown
 from ..files import MIB, read_text
+from ..harmless import WITHHELD
 from ..installation import split_command
 from ..results.spreadsheet import printable
 
@@ -23,11 +24,15 @@ _HINTS = {
 }
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    # Text pasted from a web page is indented with no-break spaces.
+    return tomllib.loads(text.replace("\xa0", " "))
+
+
 def read_toml(path: Path) -> tuple[dict[str, Any], str]:
     text = read_text(path, MAX_BYTES)
     try:
-        # Text pasted from a web page is indented with no-break spaces.
-        return tomllib.loads(text.replace("\xa0", " ")), text
+        return parse_toml(text), text
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply") from None
     except ValueError as error:
@@ -44,7 +49,13 @@ def as_text(value: Any) -> str:
         raise ValueError("text")
     if printable(str(value)) != str(value):
         raise ValueError("text with no control characters")
+    if WITHHELD in str(value):
+        raise ValueError("the real value, which only the original campaign file has")
     return str(value)
+
+
+def as_variable(value: Any) -> str:
+    return str(int(value)) if isinstance(value, bool) else as_text(value)
 
 
 def as_flag(value: Any) -> bool:

@@ -9,12 +9,13 @@ import shlex
 import time
 from pathlib import Path
 
+from .. import harmless, outputs
 from ..errors import Failure, notice
-from ..files import read_versioned_json, write_text, write_versioned_json
+from ..files import read_versioned_json
 from ..formatting import count, duration
 from . import slurm_client
 from .campaign import Run, Slurm
-from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, SweepFolder
+from .folder import FINALIZE_S, JOBS, LINGERED, LOG, PROBLEM, RunsFolder
 from .launch import command, short
 
 # Polling starts fast for short jobs, and slows down to spare the controller.
@@ -61,7 +62,7 @@ def _defaults(slurm: Slurm, runs: list[Run], most_minutes: int | None) -> list[s
     return [*words, f"--time={minutes}"]
 
 
-def batches(folder: SweepFolder, slurm: Slurm, runs: list[Run],
+def batches(folder: RunsFolder, slurm: Slurm, runs: list[Run],
             most_minutes: int | None = None) -> list[tuple[list[str], str]]:
     """Each job's sbatch command, whose last word names its script, and that script."""
     jobs = []
@@ -78,10 +79,15 @@ def batches(folder: SweepFolder, slurm: Slurm, runs: list[Run],
     return jobs
 
 
+def _without_secrets(script: str) -> str:
+    return _LAUNCH.join("\n".join(map(harmless.command_text, part.split("\n")))
+                        for part in script.split(_LAUNCH))
+
+
 class Queue:
-    def __init__(self, folder: SweepFolder) -> None:
+    def __init__(self, folder: RunsFolder) -> None:
         self.folder, self.scripts = folder, folder.root / "slurm"
-        self.record = self.scripts / "jobs.json"
+        self.record = folder.root / JOBS
         self.jobs: list[str] = []
         if self.record.exists():
             self.jobs = [str(job) for job in read_versioned_json(self.record).get("jobs", [])]
@@ -92,9 +98,12 @@ class Queue:
             self.folder.prepare(run)
         most_minutes = slurm_client.most_minutes(slurm.options)
         for sbatch, script in batches(self.folder, slurm, runs, most_minutes):
-            write_text(self.scripts / sbatch[-1], script)
-            self.jobs.append(slurm_client.submit(sbatch, self.scripts))
-            write_versioned_json(self.record, {"jobs": self.jobs})
+            outputs.write(self.scripts / sbatch[-1], script)
+            try:
+                self.jobs.append(slurm_client.submit(sbatch, self.scripts))
+            finally:  # Slurm has taken a copy, and this one is shared with the results.
+                outputs.write(self.scripts / sbatch[-1], _without_secrets(script))
+            outputs.write_json(self.record, {"jobs": self.jobs})
             notice(f"submitted {self.scripts / sbatch[-1]} as job {self.jobs[-1]}")
 
     def wait(self) -> None:
@@ -127,7 +136,7 @@ class Queue:
             pause = min(pause * 1.2, _POLL_S[1])
 
 
-def run_on_slurm(folder: SweepFolder, slurm: Slurm, pending: list[Run], wait: bool) -> bool:
+def run_on_slurm(folder: RunsFolder, slurm: Slurm, pending: list[Run], wait: bool) -> bool:
     """Follows the jobs that are already out, or else submits. Says whether they have ended."""
     queue = Queue(folder)
     if not queue.jobs and pending:

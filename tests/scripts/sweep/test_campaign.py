@@ -37,6 +37,15 @@ def test_a_dry_run_prints_commands_and_writes_nothing(campaign, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_hosts_apply_to_emulated_networks_and_never_outnumber_the_ranks(campaign):
+    file = campaign('networks = ["native", "1gbit"]\nhosts = [1, 2, 3]\nranks = [2, 4]\n' + RMA)
+    lines = map(shlex.split, overlap("sweep", file, "--dry-run").stdout.splitlines())
+    assert sorted(" ".join(word for word in words if "/" not in word) for words in lines) == [
+        "--rate 1gbit --nodes 2 -n 2 -o", "--rate 1gbit --nodes 2 -n 4 -o",
+        "--rate 1gbit --nodes 3 -n 4 -o", "--rate 1gbit -n 2 -o", "--rate 1gbit -n 4 -o",
+        "-n 2 -o", "-n 4 -o"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_from_windows_reads_the_same(campaign, encoding):
     file = campaign(AXES)
@@ -55,6 +64,9 @@ def test_a_file_from_windows_reads_the_same(campaign, encoding):
     ("repeats = 999999999\nranks = [2, 3]\n" + RMA, "limit of 10000"),
     (RMA + "ranks = [2, 0]", "ranks needs a whole number from 1 up, not 0"),
     (RMA + "ranks = [2, 2]", "twice"),
+    ("hosts = 2\n" + RMA, "needs a rate under networks"),
+    (RMA + "hosts = 2", "benchmark 1: hosts counts emulated hosts"),
+    (RMA + 'networks = "2gbit"\nhosts = 255', "hosts needs a whole number from 1 to 254"),
     (RMA + "sizes = []", "sizes is empty"),
     (RMA + "sizes = 1.5", "sizes needs a size"),
     (RMA + "timeout_s = nan", "timeout_s needs"),

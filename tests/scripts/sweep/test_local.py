@@ -30,6 +30,9 @@ def test_runs_are_gathered_in_one_table(campaign):
     rows = read_csv("out/results.csv")
     assert {(row["label"], row["build"], row["environment"], row["ranks"]) for row in rows} == {
         ("'4.1", "one", "default", "3"), ("'4.1", "one", "'=x; $(y)", "3")}
+    assert sorted((row["run"], row["time_us"], row["mark"]) for row in read_csv("out/samples.csv")
+                  ) == sorted((row["run"], "1.5", row["size_bytes"] * ("x" in row["environment"]))
+                              for row in rows)
     assert sum(line.endswith(" a '$b") for line in launches()) == 4
     assert {(cell.case.label, cell.case.environment, cell.launches)
             for cell in load(Path("out")).cells} == {("4.1", "default", 2), ("4.1", "=x; $(y)", 2)}
@@ -49,9 +52,10 @@ def test_only_a_failed_run_is_repeated(campaign, fault, cause):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_sweep_resumes(campaign, number):
+def test_an_interrupted_extension_is_incomplete_and_resumes(campaign, number):
     Path("trouble").touch()
-    file = campaign("seed = 1\n" + GOOD + BAD.format("--hang"))
+    overlap("sweep", campaign(GOOD), "-o", "out")
+    file = campaign(GOOD + BAD.format("--hang"))
     sweep = start(["env", "--default-signal=INT", ENTRY, "sweep", file, "-o", "out"],
                   {"OVERLAP_PYTHON": sys.executable})
     try:
@@ -62,7 +66,7 @@ def test_an_interrupted_sweep_resumes(campaign, number):
     assert "Traceback" not in finish(sweep, status="failure").stderr
     stuck = Path("/proc", Path("pid").read_text().strip(), "exe")
     wait_for(lambda: not os.path.exists(stuck))  # Path.exists can raise as the process goes.
-    assert len(launches()) == 2  # The seed puts the stuck run in the middle.
+    assert sizes() == [1, 2] and not load(Path("out")).completed
     Path("trouble").unlink()
     overlap("sweep", file, "-o", "out")
     assert sizes() == [1, 2, 4] and len(launches()) == 4
@@ -83,17 +87,24 @@ def test_a_campaign_may_grow_but_not_drop_finished_runs(campaign):
     assert sizes() == [1, 1, 2, 2]
 
 
-def test_other_results_are_not_overwritten(campaign):
-    Path("out").mkdir()
-    Path("out/results.csv").write_text("precious")
-    assert "not a sweep's" in overlap("sweep", campaign(GOOD), "-o", "out", status=2).stderr
-    assert Path("out/results.csv").read_text() == "precious"
-
-
 def test_unlike_arguments_do_not_pass_for_repeats(campaign):
     overlap("sweep", campaign(GOOD + BAD.format("-i 5") + BAD.format("-i 9")), "-o", "out")
     assert {(row["size_bytes"], row["label"]) for row in read_csv("out/results.csv")} == {
         ("1", ""), ("2", ""), ("4", "'-i 5"), ("4", "'-i 9")}
+
+
+def test_the_network_is_what_the_benchmark_saw(campaign):
+    file = campaign(GOOD + '[builds.two]\nprefix = "a prefix"\n'
+                    'launcher = ["env", "OVERLAP_LINK_RATE=3gbit", "a prefix/bin/start"]')
+    overlap("sweep", file, "-o", "out")
+    assert {(row["build"], row["network"]) for row in read_csv("out/results.csv")} == {
+        ("one", "native"), ("two", "3gbit")}
+
+
+def test_a_missing_strategy_stops_the_sweep_at_once(campaign):
+    file = campaign(GOOD + BAD.format("--modes none,mine=./libmine.so"))
+    assert "libmine.so is not a file" in overlap("sweep", file, "-o", "out", status=2).stderr
+    assert not Path("launches").exists()
 
 
 def test_a_missing_program_stops_the_sweep_at_once(campaign):

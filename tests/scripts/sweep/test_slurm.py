@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from overlap_tools.sweep.folder import FINALIZE_S
 from support.build import run
 from support.tools import overlap, read_csv
 
@@ -49,7 +50,8 @@ def test_a_campaign_is_submitted_collected_and_resumed(slurm, build, tmp_path):
     first, = read_csv(out / "results.csv")
     assert (first["label"], first["ranks"]) == (HOSTILE, "2")
     meta = json.loads((out / "runs" / first["run"] / "meta.json").read_text())
-    assert meta["hosts"] == ["slurmnode"] and meta["environment"]["OMP_MARK"] == HOSTILE
+    assert meta["hosts"] == ["slurmnode"] and "OMP_MARK" in meta["environment"]
+    assert "'OMP_MARK=<withheld>'" in (out / "slurm/nodes-1.sh").read_text()
 
     (tmp_path / "mended").touch()
     (tmp_path / "c.toml").write_text(text)
@@ -80,5 +82,5 @@ def test_a_script_does_not_wait_for_a_hang_after_the_results(campaign):
     folder = Path(script.split()[-1])
     folder.mkdir(parents=True)
     Path("trouble").touch()
-    run(["bash", "-c", script])
+    run(["bash", "-c", script.replace(f"sleep {FINALIZE_S}\n", "sleep 0\n")])
     assert "did not exit" in (folder / "problem.txt").read_text()
