@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import formatting
 from ..intervals import Estimate
-from . import style
+from . import looks, style
 from .charts import Chart
 
 _ROW_IN = 0.2
@@ -20,7 +20,7 @@ def draw_variants(figure: Any, chart: Chart) -> None:
     unit, us = style.time_unit(max(ends)) if metric == "total_us" else ("µs", 1.0)
     axes = figure.subplots()
     for row, (cell, time, end) in enumerate(zip(cells, times, ends)):
-        axes.barh(row, time.value / us, 0.7, color=style.fill(cell.case))
+        axes.barh(row, time.value / us, 0.7, color=looks.fill(chart.series[row]))
         if time.interval:
             axes.plot([each / us for each in time.interval], [row, row], color="black",
                       linewidth=0.7, marker="|", markersize=3)

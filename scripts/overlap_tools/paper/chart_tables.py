@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from .. import formatting
+from ..formatting import number, percent, with_interval
 from ..results.model import Cell, all_but
 from ..results.work import imbalance, is_sweep
 from ..tables import Table
-from ..formatting import number, percent, with_interval
-from .charts import COMPUTE, SIDE_BY_SIDE, Chart, facets, split_series
+from .charts import COMPUTE, SIDE_BY_SIDE, Chart, facets
+from .series import Baselines, Names, split_series
 
 _INTERVAL = "median [95% interval]"
 _AXES: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -17,6 +19,18 @@ _AXES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "compute_asked_us": ("Compute", formatting.microseconds), "ranks": ("Ranks", str),
     "source": ("From", str), "destination": ("To", str),
 }
+
+
+@dataclass
+class NotedTable(Table):
+    note: str = ""  # What of the caption the numbers cannot do without: their units and any caveat.
+
+
+def _table(what: str, chart: Chart, headings: list[str], rows: list[list[str]],
+           text_columns: int = 1) -> NotedTable:
+    caveat = f". {chart.caveat}" if chart.caveat else ""
+    return NotedTable(f"{what}: {chart.title}{caveat}", headings, rows, text_columns,
+                      note=f"{what}{caveat}.")
 
 
 def _estimate(column: str) -> Callable[[Cell], str]:
@@ -27,12 +41,31 @@ def _overlap(cell: Cell) -> str:
     return with_interval(cell.estimate("overlap_pct"), percent)
 
 
-def _times(cell: Cell) -> list[str]:
-    return [number(cell.values.comm_us), number(cell.values.compute_us),
-            with_interval(cell.estimate("total_us")), _overlap(cell)]
+def _speedup(cell: Cell, baselines: Baselines) -> str:
+    return with_interval(baselines.speedup(cell), "{:.2f}".format)
 
 
-_TIMES = ("Comm.", "Compute", "Total", "Overlap (%)")
+def _value(column: str) -> Callable[[Cell], str]:
+    return lambda cell: number(getattr(cell.values, column))
+
+
+_Columns = dict[str, Callable[[Cell], str]]
+_COSTS: _Columns = {"Threads' CPU": _value("thread_cpu_us"), "Wake-ups": _value("wakeups")}
+
+
+def _times(baselines: Baselines) -> _Columns:
+    return {"Overlap (%)": _overlap, "Speed-up": lambda cell: _speedup(cell, baselines),
+            "Total": _estimate("total_us"), "Comm.": _value("comm_us"),
+            "Compute": _value("compute_us")}
+
+
+def _filled(columns: _Columns, cells: list[Cell]) -> tuple[list[str], list[list[str]]]:
+    """The headings and rows, without the columns that no cell has a value for."""
+    texts = {heading: found for heading, text in columns.items()
+             if any(found := list(map(text, cells)))}
+    return list(texts), [list(row) for row in zip(*texts.values())]
+
+
 _CONTENTS = {
     "time": (f"Total time (µs), {_INTERVAL}", _estimate("total_us")),
     **dict.fromkeys(("heat", "overlap", "scaling"), (f"Overlap (%), {_INTERVAL}", _overlap)),
@@ -43,33 +76,32 @@ _CONTENTS = {
 }
 
 
-def _passive_table(chart: Chart) -> Table:
-    rows = [[series.label, number(values.latency_mean_us), number(values.latency_us),
-             number(values.latency_p99_us), number(values.slowdown)]
-            for series in chart.series for values in (cell.values for cell in series.cells)]
-    return Table(f"Latency (µs) to a computing target: {chart.title}",
-                 ["Mode", "Mean", "Median", "p99", "Slowdown"], rows)
+def _listing(what: str, chart: Chart, first: str, columns: _Columns) -> NotedTable:
+    """A row for each cell."""
+    headings, rows = _filled(columns, chart.cells)
+    names = [[series.label, *(_AXES[column][1](getattr(cell.case, column) or 0)
+                              for column in chart.kind.along)]
+             for series in chart.series for cell in series.cells]
+    along = [_AXES[column][0] for column in chart.kind.along]
+    return _table(what, chart, [first, *along, *headings],
+                  [name + row for name, row in zip(names, rows)], len(names[0]))
 
 
-def _caption(what: str, chart: Chart) -> str:
-    return f"{what}: {chart.title}" + (f". {caveat}" if (caveat := chart.caveat) else "")
-
-
-def _variants_table(chart: Chart) -> Table:
-    cells = [(series.label, series.cells[0]) for series in chart.series]
-    if not chart.kind.sweeps:
-        return Table(_caption(f"Mean latency (µs), {_INTERVAL}", chart), ["Variant", "Latency"],
-                     [[label, _estimate("latency_mean_us")(cell)] for label, cell in cells])
-    return Table(_caption(f"Times (µs), {_INTERVAL}", chart), ["Variant", *_TIMES],
-                 [[label, *_times(cell)] for label, cell in cells])
-
-
-def chart_table(chart: Chart) -> Table:
+def chart_table(chart: Chart) -> NotedTable:
     if chart.kind.name == "passive":
-        return _passive_table(chart)
+        return _listing("Latency (µs) to a computing target", chart, "Mode", {
+            "Mean": _value("latency_mean_us"), "Median": _value("latency_us"),
+            "p99": _value("latency_p99_us"), "Slowdown": _value("slowdown"), **_COSTS})
+    if chart.kind.name == "cost":
+        return _listing(f"Overlap (%), {_INTERVAL}, and the mean CPU time (µs) and wake-ups of one "
+                        "sample", chart, "Mode", {"Overlap (%)": _overlap, **_COSTS})
+    if chart.kind.name == "variants" and chart.kind.sweeps:
+        return _listing(f"Times (µs), {_INTERVAL}", chart, "Variant", _times(chart.baselines))
     if chart.kind.name == "variants":
-        return _variants_table(chart)
-    what, content = _CONTENTS[chart.kind.name]
+        return _listing(f"Mean latency (µs), {_INTERVAL}", chart, "Variant",
+                        {"Latency": _estimate("latency_mean_us")})
+    what, content = _CONTENTS.get(chart.kind.name) or (
+        f"Speed-up over no progress, {_INTERVAL}", lambda cell: _speedup(cell, chart.baselines))
     along = chart.kind.along
     points: dict[tuple[Any, ...], list[str]] = {}
     for index, series in enumerate(chart.series):
@@ -79,7 +111,7 @@ def chart_table(chart: Chart) -> Table:
     rows = [[_AXES[column][1](value) for column, value in zip(along, point)] + points[point]
             for point in sorted(points)]
     headings = [_AXES[column][0] for column in along] + [series.label for series in chart.series]
-    return Table(_caption(what, chart), headings, rows, len(along))
+    return _table(what, chart, headings, rows, len(along))
 
 
 def _imbalance_pct(cell: Cell) -> tuple[float, float]:
@@ -90,7 +122,7 @@ def _imbalance_pct(cell: Cell) -> tuple[float, float]:
     return abs(pct - 100), pct
 
 
-def balanced(cells: list[Cell]) -> list[tuple[str, list[tuple[str, Cell]]]]:
+def balanced(cells: list[Cell], names: Names) -> list[tuple[str, list[tuple[str, Cell]]]]:
     """For each overlap sweep, its name and each series' cell nearest to 100% compute."""
     found = []
     for amount in COMPUTE:
@@ -98,7 +130,7 @@ def balanced(cells: list[Cell]) -> list[tuple[str, list[tuple[str, Cell]]]]:
         for case, members in facets(sweeps, all_but(amount, *SIDE_BY_SIDE)):
             nearest = getattr(min(members, key=_imbalance_pct).case, amount)
             chosen = [cell for cell in members if getattr(cell.case, amount) == nearest]
-            series, shared = split_series(chosen, SIDE_BY_SIDE)
+            series, shared = split_series(chosen, SIDE_BY_SIDE, names)
             named = {column: getattr(chosen[0].case, column) for column in (*shared, amount)}
             if named.get("compute_pct") == 100:
                 del named["compute_pct"]
@@ -108,11 +140,12 @@ def balanced(cells: list[Cell]) -> list[tuple[str, list[tuple[str, Cell]]]]:
     return found
 
 
-def summary_table(sweeps: list[tuple[str, list[tuple[str, Cell]]]]) -> Table:
-    parted = any(cell.values.post_us is not None for _, series in sweeps for _, cell in series)
-    rows = [["" if index else name, label, *_times(cell),
-             *((number(cell.values.post_us), number(cell.values.wait_us)) if parted else ())]
-            for name, series in sweeps for index, (label, cell) in enumerate(series)]
-    return Table(f"Times (µs) with as much compute as communication, {_INTERVAL}",
-                 ["Case", "Mode", *_TIMES, *(("Post", "Wait") if parted else ())], rows, 2,
-                 grouped=True)
+def summary_table(sweeps: list[tuple[str, list[tuple[str, Cell]]]]) -> NotedTable:
+    cells = [cell for _, series in sweeps for _, cell in series]
+    headings, rows = _filled({**_times(Baselines(cells)), "Post": _value("post_us"),
+                              "Wait": _value("wait_us"), **_COSTS}, cells)
+    names = (["" if index else name, label]
+             for name, series in sweeps for index, (label, _) in enumerate(series))
+    return NotedTable(f"Times (µs) with as much compute as communication, {_INTERVAL}",
+                      ["Case", "Mode", *headings], [name + row for name, row in zip(names, rows)],
+                      2, grouped=True, note=f"Times (µs), {_INTERVAL}.")

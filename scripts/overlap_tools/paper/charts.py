@@ -8,12 +8,13 @@ from itertools import zip_longest
 from typing import Any
 
 from .. import formatting
-from ..results.model import Case, Cell, all_but, distinct, group, is_passive, order
+from ..results.model import MODES, Case, Cell, all_but, group, is_passive, order
 from ..results.work import imbalance, is_sweep
+from . import looks
+from .series import Baselines, Names, Series, split_series
 
 # More lines than this cannot be told apart in grey; they go on to a further figure.
-MAX_SERIES = 6
-_MAX_BARS = 16
+_MAX_LINES = 8
 SIDE_BY_SIDE = ("dataset", "table", "environment", "mode")
 COMPUTE = ("compute_pct", "compute_asked_us")
 _VARIANTS = (*SIDE_BY_SIDE, "build", "memory", "library", "transfer")
@@ -27,6 +28,10 @@ def _has_headline_overlap(cell: Cell) -> bool:
     return cell.case.compute_pct in (100, None) and _has_overlap(cell)
 
 
+def _has_cost(cell: Cell) -> bool:
+    return _has_headline_overlap(cell) and cell.values.thread_cpu_us is not None
+
+
 def _is_plain(cell: Cell) -> bool:
     return not (is_passive(cell.case) or cell.case.source)
 
@@ -38,7 +43,7 @@ class Kind:
     wants: Callable[[Cell], object]
     along: tuple[str, ...]  # The columns that vary along a series,
     across: tuple[str, ...]  # and between the series of one figure.
-    sweeps: bool = False  # It shows cells of overlap sweeps, and needs two points on each axis.
+    sweeps: bool = False  # It shows cells of overlap sweeps.
 
 
 KINDS = (
@@ -52,6 +57,11 @@ KINDS = (
            SIDE_BY_SIDE, sweeps=True) for amount in COMPUTE),
     Kind("overlap", "Overlap against size", _has_headline_overlap, ("size_bytes",), SIDE_BY_SIDE,
          sweeps=True),
+    Kind("speedup", "Speed-up over no progress", _has_headline_overlap, ("size_bytes",),
+         SIDE_BY_SIDE, sweeps=True),
+    *(Kind("speedup", "Speed-up over no progress", lambda cell: cell.values.total_us, (amount,),
+           SIDE_BY_SIDE, sweeps=True) for amount in COMPUTE),
+    Kind("cost", "Overlap against cost", _has_cost, ("size_bytes",), SIDE_BY_SIDE, sweeps=True),
     Kind("scaling", "Overlap against ranks", _has_headline_overlap, ("ranks",), SIDE_BY_SIDE,
          sweeps=True),
     Kind("variants", "Builds and environments side by side", _has_headline_overlap, (),
@@ -74,26 +84,25 @@ KINDS = (
 
 
 @dataclass
-class Series:
-    label: str
-    cells: list[Cell]
-
-
-@dataclass
 class Chart:
     kind: Kind
     title: str
     series: list[Series]
+    baselines: Baselines
     name: str = ""  # Of its files.
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for series in self.series for cell in series.cells]
 
     @cached_property
     def caveat(self) -> str:
         """Says so if, at some point, the series did different amounts of compute."""
         points: dict[tuple[Any, ...], list[Cell]] = {}
-        for series in self.series:
-            for cell in series.cells:
-                point = tuple(getattr(cell.case, column) for column in self.kind.along)
-                points.setdefault(point, []).append(cell)
+        for cell in self.cells:
+            point = tuple(getattr(cell.case, column) for column in self.kind.along)
+            baseline = self.baselines.of(cell) if self.kind.name == "speedup" else None
+            points.setdefault(point, []).extend((cell, baseline or cell))
         worst = max(imbalance(cells) or 0 for cells in points.values())
         return f"Unequal work: compute differs by up to {worst:.2f}×" if worst else ""
 
@@ -127,32 +136,6 @@ def _varies(cells: list[Cell], column: str) -> bool:
     return any(cell.case[index] != cells[0].case[index] for cell in cells)
 
 
-def split_series(cells: list[Cell], across: tuple[str, ...]) -> tuple[list[Series], list[str]]:
-    """The series, each labelled by what sets it apart, and the columns that all of them share."""
-    parts = sorted(group(cells, across).values(), key=lambda part: order(
-        Case(**{column: getattr(part[0].case, column) for column in across})))
-    values = distinct(part[0] for part in parts)
-    varying = [column for column in across
-               if len(values[column] - {"", None}) > 1
-               or column == "mode" and values["mode"] != {"none"}]
-    if len(values["environment"]) > 1:  # One of them may be unknown.
-        varying.append("environment")
-    threaded = {part[0].case.environment for part in parts if part[0].case.mode != "none"}
-    series = []
-    for part in parts:
-        case = part[0].case
-        # Under an environment such as the MPI's own thread, "none" would mislead.
-        named = case.environment not in threaded and formatting.describe(
-            case, {"environment"} & set(varying))
-        label = formatting.describe(case, set(varying) - ({"mode"} if named else set()))
-        label = label or " ".join(str(getattr(case, column) or "") for column in varying[:1])
-        # The mode says where the thread was asked to run, and this where it did.
-        placements = "/".join(sorted({cell.placement for cell in part} - {""}))
-        series.append(Series((label or case.mode) + (f" ({placements})" if placements else ""),
-                             part))
-    return series, [column for column in across if column not in (*varying, "mode")]
-
-
 def _by_ranks(cells: list[Cell], columns: list[str]) -> Iterator[tuple[Case, list[Cell]]]:
     """More ranks take more nodes, so nodes part the figures only where ranks alone do not tell
     the points apart."""
@@ -165,7 +148,12 @@ def _by_ranks(cells: list[Cell], columns: list[str]) -> Iterator[tuple[Case, lis
 
 def _is_worth_drawing(kind: Kind, cells: list[Cell]) -> bool:
     if kind.name == "variants":
-        return len(cells) > 1 and (_varies(cells, "build") or _varies(cells, "environment"))
+        return len(cells) > 1 and (_varies(cells, "build") or _varies(cells, "environment")
+                                   or any(cell.case.mode not in MODES for cell in cells))
+    if kind.name == "cost":
+        return any(cell.values.thread_cpu_us for cell in cells)
+    if kind.name == "speedup" and not any(map(Baselines(cells).speedup, cells)):
+        return False
     return not kind.sweeps or all(_varies(cells, column) for column in kind.along)
 
 
@@ -179,30 +167,34 @@ def _facets(kind: Kind, cells: list[Cell]) -> list[tuple[Kind, Case, list[Cell]]
             if _is_worth_drawing(kind, members)]
 
 
-def _charts(kind: Kind, case: Case, cells: list[Cell]) -> Iterator[Chart]:
-    series, shared = split_series(cells, kind.across)
+def _charts(kind: Kind, case: Case, cells: list[Cell], names: Names) -> Iterator[Chart]:
+    series, shared = split_series(cells, kind.across, names)
     case = case._replace(**{column: getattr(cells[0].case, column) for column in shared})
-    title = formatting.describe(case)
-    most = _MAX_BARS if kind.name == "variants" else MAX_SERIES
+    baselines = Baselines(cells)
+    if kind.name == "speedup":
+        series = [each for each in series if any(map(baselines.speedup, each.cells))]
+    most = len(looks.LOOKS) if kind.name == "variants" else _MAX_LINES
     for start in range(0, len(series), most):
-        yield Chart(kind, title, series[start:start + most])
+        yield Chart(kind, formatting.describe(case), series[start:start + most], baselines)
 
 
-def plan(cells: list[Cell], most: int) -> tuple[list[Chart], int]:
+def plan(cells: list[Cell], most: int, names: Names) -> tuple[list[Chart], int]:
     """Up to `most` charts, taken from each kind in turn, and the number left out."""
     parts: dict[bool, list[Cell]] = {True: [], False: []}
     for cell in cells:
         parts[is_sweep(cell)].append(cell)
     turns = zip_longest(*(_facets(kind, parts[kind.sweeps]) for kind in KINDS))
     found = [facet for turn in turns for facet in turn if facet]
-    charts = [chart for facet in found[:most] for chart in _charts(*facet)]
+    charts = [chart for kind, case, members in found[:most]
+              for chart in _charts(kind, case, members, names)]
     chosen = sorted(charts[:most], key=lambda chart: KINDS.index(chart.kind))
-    names: Counter[str] = Counter()
+    looks.assign(chart.series for chart in chosen)
+    taken: Counter[str] = Counter()
     for chart in chosen:
         title = chart.title.removeprefix("passive").replace(" µs compute", " us compute")
         name = formatting.slug(f"{chart.kind.name} {title}", 120)
-        names[name] += 1
-        chart.name = name if names[name] == 1 else f"{name}--{names[name]}"
+        taken[name] += 1
+        chart.name = name if taken[name] == 1 else f"{name}--{taken[name]}"
         for series in chart.series:
             series.cells = sorted(series.cells, key=lambda cell: order(cell.case))
     return chosen, len(charts[most:]) + len(found[most:])

@@ -10,6 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ..errors import notice
+from ..outputs import IMAGE_METADATA
 from . import bars, grids, lines, style
 from .charts import Chart
 
@@ -19,6 +20,8 @@ _DRAW: dict[str, Callable[[Any, Chart], None]] = {
     "passive": lines.draw_passive,
     "heat": grids.draw_heat,
     "overlap": lines.draw_overlap,
+    "speedup": lines.draw_speedup,
+    "cost": lines.draw_cost,
     "scaling": lines.draw_scaling,
     "variants": bars.draw_variants,
     "latency": partial(lines.draw_against_size, column="latency_us", label="Latency (µs)"),
@@ -28,9 +31,6 @@ _DRAW: dict[str, Callable[[Any, Chart], None]] = {
                              label="Bus bandwidth (MB/s)"),
     "matrix": grids.draw_matrix,
 }
-# With no date, the same results give the same bytes.
-_METADATA: dict[str, dict[str, None]] = {
-    "pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
 def render(chart: Chart, formats: Iterable[str], width_in: float, titled: bool) -> dict[str, bytes]:
@@ -51,7 +51,7 @@ def render(chart: Chart, formats: Iterable[str], width_in: float, titled: bool) 
         figure.set_layout_engine(None)
         for name in formats:
             image = io.BytesIO()
-            figure.savefig(image, format=name, metadata=_METADATA[name])
+            figure.savefig(image, format=name, metadata=IMAGE_METADATA[name])
             # Viewers that lack the font would fall back to a serif.
             images[name] = image.getvalue() if name != "svg" else image.getvalue().replace(
                 b"px 'DejaVu Sans'", b"px 'DejaVu Sans', Verdana, sans-serif")

@@ -24,7 +24,7 @@ class _Axis:
     text: Callable[[Any], str]
 
     def values(self, chart: Chart) -> list[Any]:
-        found = {self.of(cell) for series in chart.series for cell in series.cells}
+        found = {self.of(cell) for cell in chart.cells}
         # gpu2 comes before gpu10.
         return sorted(found, key=lambda value: re.sub(r"\d+", lambda n: n[0].zfill(9), value)
                       if isinstance(value, str) else value)
@@ -91,7 +91,7 @@ def draw_matrix(figure: Any, chart: Chart) -> None:
     def rate(cell: Cell) -> float:
         return (cell.values.bandwidth_mbps or 0) / 1000
 
-    cells = [cell for series in chart.series for cell in series.cells]
+    cells = chart.cells
     # A copy within one GPU is so fast that all the links between them would get one colour.
     top = max(map(rate, [cell for cell in cells if cell.case.source != cell.case.destination]
                   or cells))

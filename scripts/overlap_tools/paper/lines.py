@@ -6,19 +6,21 @@ from statistics import median
 from typing import Any
 
 from matplotlib import ticker
+from matplotlib.lines import Line2D
 
 from .. import formatting
 from ..intervals import Estimate
 from ..results.model import Cell
 from . import style
 from .charts import Chart
+from .looks import LOOKS
 
 _AXES_HEIGHT = 0.62  # Of the figure's width, labels included.
 _LEGEND_ROW_IN = 0.15
 # The room that a legend entry's line and gaps take, in characters.
 _HANDLE_CHARACTERS = 7
 _MAX_MARKERS = 32
-_OVERLAP_MARGIN = 0.5  # Of the range of the medians.
+_INTERVAL_MARGIN = 0.5  # Of the range of the medians.
 
 
 def _axes(figure: Any, x_label: str, y_label: str) -> Any:
@@ -39,16 +41,17 @@ def _legend_columns(labels: list[str], room: int) -> int:
     return 1
 
 
-def _legend(axes: Any, entries: list[tuple[Any, str]]) -> None:
+def _legend(axes: Any, entries: list[tuple[Any, str]], title: str = "") -> None:
     """Goes above the axes, where it can hide no data, and sets the figure's height."""
     width = axes.figure.get_figwidth()
     labels = [style.wrap(label, width - 1) for _, label in entries]
     columns = _legend_columns(labels, style.characters(width - 0.3))
-    rows = -(-sum(label.count("\n") + 1 for label in labels) // columns)
+    rows = -(-sum(label.count("\n") + 1 for label in labels) // columns) + bool(title)
     if entries:
         # Matplotlib would drop a label that begins with an underscore.
         legend = axes.legend([handle for handle, _ in entries], ["."] * len(entries), ncol=columns,
-                             loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+                             loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0,
+                             title=title)
         for text, label in zip(legend.get_texts(), labels):
             text.set_text(label)
     axes.figure.set_figheight(width * _AXES_HEIGHT + rows * _LEGEND_ROW_IN)
@@ -57,7 +60,8 @@ def _legend(axes: Any, entries: list[tuple[Any, str]]) -> None:
 def _plot(axes: Any, chart: Chart, x: Callable[[Cell], float],
           y: Callable[[Cell], Estimate | None]) -> list[tuple[Any, str]]:
     entries = []
-    for series, look in zip(chart.series, style.looks(chart)):
+    for series in chart.series:
+        look = LOOKS[series.look]
         points = [(x(cell), estimate) for cell in series.cells if (estimate := y(cell))]
         line, = axes.plot([at for at, _ in points], [each.value for _, each in points],
                           markevery=1 + len(points) // _MAX_MARKERS, **look)
@@ -85,7 +89,7 @@ def _log_scale(axes: Any) -> None:
 
 
 def _size_axis(axes: Any, chart: Chart) -> None:
-    sizes = sorted({cell.case.size_bytes or 0 for each in chart.series for cell in each.cells})
+    sizes = sorted({cell.case.size_bytes or 0 for cell in chart.cells})
     if sizes[0]:
         axes.set_xscale("log", base=2)
     else:
@@ -103,7 +107,7 @@ def _size(cell: Cell) -> float:
 
 
 def draw_time(figure: Any, chart: Chart) -> None:
-    cells = [cell for series in chart.series for cell in series.cells]
+    cells = chart.cells
     unit, us = style.time_unit(max(cell.values.total_us or 0 for cell in cells))
     axes = _axes(figure, f"Compute time ({unit})", f"Total time ({unit})")
     entries = _plot(axes, chart, lambda cell: (cell.values.compute_us or 0) / us,
@@ -122,18 +126,75 @@ def draw_time(figure: Any, chart: Chart) -> None:
     _legend(axes, entries)
 
 
-def _overlap_axes(figure: Any, chart: Chart, x_label: str, x: Callable[[Cell], float]) -> Any:
-    axes = _axes(figure, x_label, "Overlap (%)")
+def _limit_to_medians(axes: Any, values: list[float]) -> None:
+    """One wide interval would flatten every line; it runs off the axes instead."""
+    low, high = axes.get_ylim()
+    margin = _INTERVAL_MARGIN * (max(values) - min(values))
+    axes.set_ylim(max(low, min(values) - margin), min(high, max(values) + margin))
+
+
+def _plot_overlap(axes: Any, chart: Chart, x: Callable[[Cell], float]) -> list[tuple[Any, str]]:
     for level in (0, 100):
         axes.axhline(level, color=style.GUIDE_COLOUR, linewidth=0.6, zorder=1)
-    _legend(axes, _plot(axes, chart, x, lambda cell: cell.estimate("overlap_pct")))
-    # One wide interval would flatten every line; it runs off the axes instead.
-    values = [cell.values.overlap_pct or 0 for series in chart.series for cell in series.cells]
-    low, high = axes.get_ylim()
-    least, most = min(0, *values), max(100, *values)
-    margin = _OVERLAP_MARGIN * (most - least)
-    axes.set_ylim(max(low, least - margin), min(high, most + margin))
+    entries = _plot(axes, chart, x, lambda cell: cell.estimate("overlap_pct"))
+    _limit_to_medians(axes, [0, 100, *(cell.values.overlap_pct or 0 for cell in chart.cells)])
+    return entries
+
+
+def _overlap_axes(figure: Any, chart: Chart, x_label: str, x: Callable[[Cell], float]) -> Any:
+    axes = _axes(figure, x_label, "Overlap (%)")
+    _legend(axes, _plot_overlap(axes, chart, x))
     return axes
+
+
+def draw_speedup(figure: Any, chart: Chart) -> None:
+    column, = chart.kind.along
+    unit, us = style.time_unit(max(cell.case.compute_asked_us or 0 for cell in chart.cells))
+    label = {"size_bytes": "Message size", "compute_pct": "Compute (% of communication)",
+             "compute_asked_us": f"Compute time ({unit})"}[column]
+    scale = us if column == "compute_asked_us" else 1
+    axes = _axes(figure, label, "Speed-up over no progress")
+    axes.axhline(1, color=style.GUIDE_COLOUR, linewidth=0.6, zorder=1)
+    _legend(axes, _plot(axes, chart, lambda cell: (getattr(cell.case, column) or 0) / scale,
+                        chart.baselines.speedup))
+    speedups = filter(None, map(chart.baselines.speedup, chart.cells))
+    _limit_to_medians(axes, [0.9, 1.1, *(each.value for each in speedups)])
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:.4g}×")
+    if column == "size_bytes":
+        _size_axis(axes, chart)
+
+
+def _cpu_pct(cell: Cell) -> float:
+    return 100 * (cell.values.thread_cpu_us or 0) / (cell.values.total_us or 1)
+
+
+def _wakeups(cell: Cell) -> float:
+    return cell.values.wakeups or 0
+
+
+def draw_cost(figure: Any, chart: Chart) -> None:
+    """A point for each series and size, against each of the two costs."""
+    cpu, wakeups = figure.subplots(1, 2, sharey=True)
+    cpu.set(xlabel="Threads' CPU time\n(% of total time)", ylabel="Overlap (%)")
+    wakeups.set(xlabel="Wake-ups in\none sample")
+    sizes = sorted(set(map(_size, chart.cells)))
+    for axes, cost in ((cpu, _cpu_pct), (wakeups, _wakeups)):
+        axes.grid(True)
+        entries = _plot_overlap(axes, chart, cost)
+        for (line, _), series in zip(entries, chart.series):
+            line.set(linestyle="none", visible=False)
+            for cell in series.cells:
+                growth = (sizes.index(_size(cell)) + 1) / len(sizes)
+                axes.plot(cost(cell), cell.values.overlap_pct, **LOOKS[series.look] | {
+                    "markersize": line.get_markersize() * (0.5 + growth)})
+        most = max(1, *map(cost, chart.cells))
+        axes.set_xlim(-0.08 * most, 1.08 * most)
+        axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+    handles = [(Line2D([], [], **LOOKS[series.look] | {"linestyle": "none"}), series.label)
+               for series in chart.series]
+    title = (f"Markers grow from {formatting.size(sizes[0])} to {formatting.size(sizes[-1])}"
+             if len(sizes) > 1 else f"At {formatting.size(sizes[0])}")
+    _legend(wakeups, handles, title)
 
 
 def draw_overlap(figure: Any, chart: Chart) -> None:
@@ -142,7 +203,7 @@ def draw_overlap(figure: Any, chart: Chart) -> None:
 
 def draw_scaling(figure: Any, chart: Chart) -> None:
     axes = _overlap_axes(figure, chart, "Ranks", lambda cell: cell.case.ranks or 1)
-    ranks = sorted({cell.case.ranks or 1 for series in chart.series for cell in series.cells})
+    ranks = sorted({cell.case.ranks or 1 for cell in chart.cells})
     axes.set_xscale("log", base=2)
     ticks = ranks[:1]
     for count in ranks:  # Those that have room for their labels.

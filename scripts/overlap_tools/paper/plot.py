@@ -6,20 +6,20 @@ Several inputs are drawn side by side.
 import argparse
 from pathlib import Path
 
+from .. import outputs
 from ..errors import UsageError, notice, unknown
-from ..files import write_text
 from ..formatting import count
 from ..options import between
 from ..results.load import FORMATS, add_only_option, load
 from ..results.model import Cell
 from ..results.spreadsheet import printable
 from ..results.work import REMEDY
-from ..tables import Table
-from . import charts
-from .chart_tables import balanced, chart_table, summary_table
+from . import charts, latex
+from .chart_tables import NotedTable, balanced, chart_table, summary_table
+from .series import Names, add_rename_option
 
 _IMAGES = ("pdf", "svg", "png")
-_TABLES = {"tex": Table.latex, "md": Table.markdown}
+_TABLES = ("tex", "md")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
                         help="default: %(default)s")
     parser.add_argument("--label", action="append", default=[],
                         help="an input's name in the legends; one for each input, in order")
+    add_rename_option(parser)
     add_only_option(parser)
     parser.add_argument("--width", type=between(2.5, 20.0), default=3.4, metavar="INCHES",
-                        help="default: %(default)s, one column of two")
+                        help="of figures and LaTeX tables; default: %(default)s, one column of two")
     parser.add_argument("--no-title", action="store_true", help="leave titles to your captions")
     parser.add_argument("--max-figures", type=between(1, 10000), default=60, metavar="N",
                         help="default: %(default)s")
@@ -53,37 +54,57 @@ def _cells(args: argparse.Namespace) -> list[Cell]:
             for name, results in zip(map(printable, names), sets) for cell in results.cells]
 
 
+def _table_files(name: str, table: NotedTable, formats: list[str],
+                 width_in: float) -> dict[str, str]:
+    files = {f"{name}.md": table.markdown()} if "md" in formats else {}
+    if "tex" in formats:
+        for number, text in enumerate(latex.parts(table, table.note, width_in), 1):
+            files[f"{name}--part{number}.tex" if number > 1 else f"{name}.tex"] = text
+    return files
+
+
+def _save(folder: Path, files: dict[str, bytes | str]) -> None:
+    """Prints their names as a shell takes them."""
+    suffixes: dict[str, list[str]] = {}
+    for name, content in files.items():
+        stem, _, suffix = name.rpartition(".")
+        if suffix not in ("pdf", "png"):  # Those are signed in their metadata.
+            text = content if isinstance(content, str) else content.decode()
+            content = outputs.signed(text, suffix)
+        outputs.write(folder / name, content)
+        suffixes.setdefault(stem, []).append(suffix)
+    for stem, found in suffixes.items():
+        print(folder / (f"{stem}.{{{','.join(found)}}}" if found[1:] else f"{stem}.{found[0]}"),
+              flush=True)
+
+
 def run(args: argparse.Namespace) -> int:
     formats = list(dict.fromkeys(args.format.lower().split(",")))
     for name in formats:
         if name not in (*_IMAGES, *_TABLES):
             raise unknown("format", name, (*_IMAGES, *_TABLES))
+    names = Names(args.rename)
     cells = _cells(args)
-    chosen, left_out = charts.plan(cells, args.max_figures)
-    sweeps = balanced(cells)
+    chosen, left_out = charts.plan(cells, args.max_figures, names)
+    sweeps = balanced(cells, names)
+    names.check_used()
     if not chosen and not sweeps:
         raise UsageError("these results give no figure: they hold no compute sweep, latency or "
                          "bandwidth")
-    args.output.mkdir(parents=True, exist_ok=True)
     images = [name for name in formats if name in _IMAGES]
-    tables = [name for name in formats if name in _TABLES]
-
-    def save(name: str, table: Table, drawn: dict[str, bytes]) -> None:
-        for suffix, image in drawn.items():
-            (args.output / f"{name}.{suffix}").write_bytes(image)
-        for suffix in tables:
-            write_text(args.output / f"{name}.{suffix}", _TABLES[suffix](table))
-        suffixes = ",".join((*drawn, *tables))
-        print(args.output / (f"{name}.{{{suffixes}}}" if "," in suffixes else f"{name}.{suffixes}"),
-              flush=True)
-
-    if sweeps and tables:
-        save("summary", summary_table(sweeps), {})
+    tables = {chart.name: _table_files(chart.name, chart_table(chart), formats, args.width)
+              for chart in chosen}
+    summary = _table_files("summary", summary_table(sweeps), formats, args.width) if sweeps else {}
+    for name in (*summary, *(name for files in tables.values() for name in files),
+                 *(f"{chart.name}.{suffix}" for chart in chosen for suffix in images)):
+        outputs.check(args.output / name, outputs.KINDS[name.rpartition(".")[2]], args.inputs)
     if images:
         from .figures import render  # Tables alone need no matplotlib.
+    _save(args.output, {**summary})
     for chart in chosen:
-        save(chart.name, chart_table(chart),
-             render(chart, images, args.width, not args.no_title) if images else {})
+        drawn = render(chart, images, args.width, not args.no_title) if images else {}
+        _save(args.output, {**{f"{chart.name}.{suffix}": image for suffix, image in drawn.items()},
+                            **tables[chart.name]})
     if unequal := sum(1 for chart in chosen if chart.caveat):
         notice(f"in {count(unequal, 'figure')} the series did unequal work; {REMEDY}")
     if not chosen:

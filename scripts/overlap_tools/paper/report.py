@@ -1,4 +1,4 @@
-"""Writes DIR/report.html: the verdict, warnings, figures and set-up, on one self-contained page."""
+"""Writes DIR/report.html: verdict, warnings, figures, methods and set-up, on one page."""
 
 import argparse
 import base64
@@ -7,22 +7,23 @@ from html import escape
 from itertools import groupby
 from pathlib import Path
 
-from .. import formatting
-from ..files import write_text
+from .. import formatting, outputs
 from ..options import between
 from ..results.load import FORMATS, add_only_option, load
 from ..results.model import ResultSet
 from ..results.work import REMEDY
 from ..tables import Table
-from . import verdict
+from . import methods, verdict
 from .chart_tables import balanced, chart_table, summary_table
 from .charts import Chart, plan
 from .figures import render
+from .series import Names, add_rename_option
 
 _WIDTH_IN = 3.4
 # A page is for reading; `overlap plot` writes whole tables.
 _MAX_ROWS = 200
 _MAX_SENTENCES = 40
+_NO_RECORD = "These results came without a meta.json."
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -60,6 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="DIR|FILE", help=FORMATS)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE",
                         help="default: report.html, beside the results")
+    add_rename_option(parser)
     add_only_option(parser)
     parser.add_argument("--max-figures", type=between(0, 10000), default=60, metavar="N",
                         help="default: %(default)s")
@@ -79,8 +81,9 @@ def _table(table: Table) -> str:
     return table.html()
 
 
-def _verdict(results: ResultSet, charts: list[Chart]) -> Iterator[str]:
-    sweeps = balanced(results.cells)
+def _verdict(results: ResultSet, charts: list[Chart], names: Names) -> Iterator[str]:
+    sweeps = balanced(results.cells, names)
+    names.check_used()
     sentences = [(name, verdict.sweep_verdict(series)) for name, series in sweeps[:_MAX_SENTENCES]]
     others = [(chart.title, verdict.passive_verdict(chart) if chart.kind.name == "passive"
                else verdict.range_verdict(chart)) for chart in charts
@@ -107,8 +110,8 @@ def _figures(charts: list[Chart], left_out: int) -> Iterator[str]:
         yield f"<p>{left_out} more figures are left out; see --only and --max-figures.</p>\n"
 
 
-def page(results: ResultSet, max_figures: int) -> str:
-    charts, left_out = plan(results.cells, max_figures)
+def page(results: ResultSet, max_figures: int, names: Names) -> str:
+    charts, left_out = plan(results.cells, max_figures, names)
     warnings = [text[0].upper() + text[1:] + "." for text in results.cautions] + results.warnings
     if any(chart.caveat for chart in charts):
         warnings.insert(0, "Figures marked 'Unequal work' set different jobs side by side; "
@@ -122,13 +125,15 @@ def page(results: ResultSet, max_figures: int) -> str:
         _HEAD, f"<title>{title}</title>\n<main>\n<h1>{title}</h1>\n",
         f"<p>{formatting.count(len(results.cells), 'cell')}; launches of each: {repeats}. ",
         f'<a href="#warnings">{formatting.count(len(warnings), "warning")}</a>, ',
-        '<a href="#figures">figures</a>, <a href="#setup">set-up</a>.</p>\n',
-        "<h2 id=verdict>Verdict</h2>\n", *_verdict(results, charts),
+        '<a href="#figures">figures</a>, <a href="#methods">methods</a>, ',
+        '<a href="#setup">set-up</a>.</p>\n',
+        "<h2 id=verdict>Verdict</h2>\n", *_verdict(results, charts, names),
         "<h2 id=warnings>Warnings</h2>\n",
         _list([escape(text) for text in warnings], len(warnings)) if warnings else "<p>None.</p>\n",
         "<h2 id=figures>Figures</h2>\n", *_figures(charts, left_out),
-        "<h2 id=setup>Set-up</h2>\n",
-        _table(setup) if setup.rows else "<p>These results came without a meta.json.</p>\n",
+        "<h2 id=methods>Methods</h2>\n",
+        f"<p>{escape(methods.paragraph(results) or _NO_RECORD)}</p>\n",
+        "<h2 id=setup>Set-up</h2>\n", _table(setup) if setup.rows else f"<p>{_NO_RECORD}</p>\n",
         "</main>\n</html>\n"])
 
 
@@ -137,7 +142,9 @@ def run(args: argparse.Namespace) -> int:
     target = args.output or (args.input if args.input.is_dir() else args.input.parent)
     if target.is_dir():
         target /= "report.html"
-    target.parent.mkdir(parents=True, exist_ok=True)
-    write_text(target, page(results, args.max_figures))
-    print(target)
+    outputs.check(target, outputs.KINDS["html"], [args.input])
+    outputs.write(target,
+                  outputs.signed(page(results, args.max_figures, Names(args.rename)), "html"))
+    if not outputs.is_stream(target):
+        print(target)
     return 0

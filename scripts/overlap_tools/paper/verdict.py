@@ -1,9 +1,10 @@
 """Says in a sentence what each case shows."""
 
 from ..formatting import number, percent, with_interval
-from ..results.model import DEFAULT_ENVIRONMENT, Cell
+from ..results.model import Cell
 from ..results.work import imbalance
 from .charts import Chart
+from .series import is_plain
 
 # A smaller difference is not worth a claim, even outside the intervals.
 _MARGIN = 0.02
@@ -33,8 +34,7 @@ def _against(label: str, cell: Cell, baseline: Cell | None) -> str:
 
 def sweep_verdict(series: list[tuple[str, Cell]]) -> str:
     """Sets each series against no progress."""
-    baseline = next((cell for _, cell in series if cell.case.mode == "none"
-                     and cell.case.environment in ("", DEFAULT_ENVIRONMENT)), None)
+    baseline = next((cell for _, cell in series if is_plain(cell.case)), None)
     return "; ".join(_against(label, cell, baseline) for label, cell in series) + "."
 
 

@@ -6,7 +6,8 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from overlap_tools.paper import bars, charts, grids, lines, style
+from overlap_tools.paper import bars, charts, grids, lines, looks
+from overlap_tools.paper.series import Names
 from overlap_tools.results.load import load
 from support.tools import FORMAT_1, overlap, sweep_row, write_csv
 
@@ -17,20 +18,24 @@ def texts(svg):
     return [each.text for each in ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
+def planned(tmp_path, rows, kind, renames=()):
+    found, _ = charts.plan(load(write_csv(tmp_path / "r.csv", rows)).cells, 60, Names(renames))
+    return [chart for chart in found if kind in (chart.kind.name, None)]
+
+
 def drawn(tmp_path, rows, kind, draw):
-    found, _ = charts.plan(load(write_csv(tmp_path / "r.csv", rows)).cells, 60)
-    chart, = (chart for chart in found if chart.kind.name == kind)
+    chart, = planned(tmp_path, rows, kind)
     figure = Figure(figsize=(3.4, 3.4))
     draw(figure, chart)
     return figure.axes[0]
 
 
 def test_format_1_gives_every_kind_of_figure(tmp_path):
-    kinds = {kind.name for kind in charts.KINDS} - {"scaling"}  # It has one rank count.
+    kinds = {kind.name for kind in charts.KINDS} - {"scaling", "cost"}  # It has neither.
     overlap("plot", FORMAT_1 / "sweep", "-o", tmp_path, "--format", "svg,md",
-            "--max-figures", len(kinds))
+            "--max-figures", len(kinds) + 1)  # Speed-up has two.
     for kind in kinds:
-        figure, = tmp_path.glob(f"{kind}-*.svg")
+        figure = next(tmp_path.glob(f"{kind}-*.svg"))
         assert len(texts(figure)) > 5 and figure.with_suffix(".md").exists()
 
 
@@ -42,7 +47,7 @@ def test_format_1_keeps_its_values():
 
 
 def test_a_single_run_gives_every_format_at_column_width(tmp_path):
-    overlap("plot", FORMAT_1 / "run", "-o", tmp_path)
+    overlap("plot", FORMAT_1 / "run", "-o", tmp_path, "--max-figures", 1)
     pdf, = tmp_path.glob("*.pdf")
     assert re.search(rb"/MediaBox \[ 0 0 244.8 ", pdf.read_bytes())
     assert b"/Type3" not in pdf.read_bytes()
@@ -114,14 +119,63 @@ def test_the_matrix_has_sources_in_rows(tmp_path):
     assert axes.collections[0].get_clim() == (0, 2)
 
 
-def test_series_differ_without_colour_and_none_is_lost(tmp_path):
+def test_series_differ_in_colour_and_marker_and_keep_them_in_every_figure(tmp_path):
     rows = [sweep_row(200, pct=pct, mode=mode, environment=name) for pct in (50, 100)
-            for mode in ("none", "progress", "offloaded") for name in ("default", "a", "b")]
-    found, _ = charts.plan(load(write_csv(tmp_path / "r.csv", rows)).cells, 60)
-    found = [chart for chart in found if chart.kind.name == "time"]
-    assert [len({look["marker"] for look in style.looks(chart)}) for chart in found] == [6, 3]
-    assert len({series.label for chart in found for series in chart.series}) == 9
-    assert len({chart.name for chart in found}) == 2
+            for mode in ("none", "progress", "mine") for name in ("default", "a", "b")]
+    found = planned(tmp_path, rows, None)
+    assert [len(chart.series) for chart in found if chart.kind.name != "speedup"] == [8, 1, 9]
+    assert len({chart.name for chart in found}) == len(found)
+    used = {(series.label, looks.fill(series), looks.LOOKS[series.look]["marker"])
+            for chart in found for series in chart.series}
+    assert [len(set(column)) for column in zip(*used)] == [9, 9, 9] and len(used) == 9
+
+
+def test_speed_up_is_over_no_progress_and_only_for_equal_work(tmp_path):
+    rows = [sweep_row(total, 0.25, size_bytes=size, **others) for size, total, others in (
+        (8, 200, {}), (8, 100, {"mode": "mine"}), (8, 400, {"environment": "thread"}),
+        (16, 200, {}), (16, 160, {"mode": "mine"}),
+        (16, 100, {"environment": "thread", "compute_us": 10}))]
+    axes = drawn(tmp_path, rows, "speedup", lines.draw_speedup)
+    assert [line.get_xydata().tolist() for line in axes.lines[1:]] == [
+        [[8, 2], [16, 1.25]], [[8, 0.5]]]
+    assert axes.collections[0].get_segments()[0].tolist() == [[8, 150 / 125], [8, 250 / 75]]
+    assert "Unequal work" in planned(tmp_path, rows, "speedup")[0].caveat
+
+
+def test_overlap_stands_against_both_costs(tmp_path):
+    rows = [sweep_row(200, thread_cpu_us=0, wakeups=0),
+            sweep_row(125, mode="mine", thread_cpu_us=25, wakeups=7)]
+    panels = drawn(tmp_path, rows, "cost", lines.draw_cost).figure.axes
+    assert [[line.get_xydata().tolist() for line in axes.lines[-2:]] for axes in panels] == [
+        [[[0, 0]], [[20, 75]]], [[[0, 0]], [[7, 75]]]]
+
+
+@pytest.mark.parametrize("renames, labels", [
+    (["progress=Ours", "a=A"], ["none", "Ours", "offloaded (contended)", "A, test"]),
+    (["offloaded=Spare", "a, test=B"], ["none", "progress (shared)", "Spare (contended)", "B"]),
+    (["offloaded (contended)=x=1"], ["none", "progress (shared)", "x=1", "a, test"])])
+def test_series_can_be_renamed(tmp_path, renames, labels):
+    rows = [sweep_row(200, mode=mode, environment=name, placement=placement)
+            for name, mode, placement in (
+                ("default", "none", ""), ("default", "progress", "shared"),
+                ("default", "offloaded", "contended"), ("a", "test", ""))]
+    chart, = planned(tmp_path, rows, "variants", renames)
+    assert [series.label for series in chart.series] == labels
+
+
+def test_only_our_own_files_are_replaced(tmp_path):
+    plot = ("plot", FORMAT_1 / "run", "-o", tmp_path, "--max-figures", 1)
+    overlap(*plot)
+    (tmp_path / "summary.tex").chmod(0o600)
+    overlap(*plot)
+    assert (tmp_path / "summary.tex").stat().st_mode & 0o777 == 0o600
+    for path in sorted(tmp_path.iterdir()):
+        path.write_text("precious")
+        others = {each: each.stat().st_ino for each in tmp_path.iterdir()}
+        assert f"{path} exists" in overlap(*plot, status=2).stderr
+        assert path.read_text() == "precious"
+        assert others == {each: each.stat().st_ino for each in tmp_path.iterdir()}
+        path.unlink()
 
 
 def test_labels_stay_text(tmp_path):
@@ -142,6 +196,8 @@ def test_figures_beyond_the_limit_are_counted(tmp_path):
 @pytest.mark.parametrize("words, cause", [
     (["--format", "pgn"], "the nearest is 'png'"), (["--only", "size=8"], "'size_bytes'"),
     (["--only", "mode=nnoe"], "where mode is none"), (["--width", "nan"], "needs a number"),
+    (["--rename", "progres=Ours"], "the nearest is 'progress'"), (["--rename", "a"], "OLD=NEW"),
+    (["--rename", "progress=none"], "would both be called 'none'"),
     (["--label", "a", "--label", "b"], "one --label for each")])
 def test_bad_flags(tmp_path, words, cause):
     assert cause in overlap("plot", FORMAT_1 / "run", "-o", tmp_path, *words, status=2).stderr

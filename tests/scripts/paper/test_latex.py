@@ -1,0 +1,44 @@
+import re
+import shutil
+
+import pytest
+
+from overlap_tools.paper import latex
+from overlap_tools.tables import Table
+from support.build import run
+from support.tools import FORMAT_1, overlap
+
+HOSTILE = r"[x] a_b & 50% $y$ #1 {z} \input{nothing} ~^ <i>|*b* --op " + "W" * 60
+SMALL = Table("", ["Size", "none", "mine"], [["8 B", "-8 [-44, 29]", "1 [0, 2]"]])
+# Far wider than a column, and longer than a page.
+LARGE = Table(
+    "", ["Case", "Mode", *(f"series {column}, {HOSTILE[:20 * column]}" for column in range(6))],
+    [[f"case {row} {HOSTILE}" * (row % 5 == 0), HOSTILE * (row == 3) or "progress (shared)",
+      *(f"{row}.{column}00 [-123456, 123456]" for column in range(6))] for row in range(60)],
+    2, grouped=True)
+
+
+def test_a_small_table_has_one_line_for_a_row_and_its_units_below():
+    text, = latex.parts(SMALL, "Overlap (%).", 3.4)
+    assert r"8 B & $-$8 [$-$44, 29] & 1 [0, 2] \\" in text
+    assert text.endswith("Overlap (\\%). \\\\\n\\end{tabular}}%\n")
+
+
+def test_a_large_table_is_split_and_loses_no_number():
+    parts = latex.parts(LARGE, "Times.", 3.4)
+    assert sorted(re.findall(r"\d+\.\d00", "".join(parts))) == sorted(
+        f"{row}.{column}00" for row in range(60) for column in range(6))
+    assert all(f"Part {number} of {len(parts)}." in text for number, text in enumerate(parts, 1))
+    assert 1 < len(latex.parts(LARGE, "Times.", 7)) < len(parts)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX with booktabs")
+def test_every_table_fits_a_two_column_article(tmp_path):
+    overlap("plot", FORMAT_1 / "sweep", "-o", tmp_path, "--format", "tex")
+    texts = [*latex.parts(LARGE, HOSTILE, 3.4), *(path.read_text() for path in tmp_path.iterdir())]
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}" + "".join(
+            f"\\begin{{table}}\\centering\\caption{{A}}\n{text}\\end{{table}}\\clearpage\n"
+            for text in texts) + r"\end{document}")
+    log = run(["pdflatex", "-draftmode", "-halt-on-error", "paper.tex"], cwd=tmp_path).stdout
+    assert "Overfull" not in log and "too large" not in log
