@@ -1,4 +1,5 @@
 overlap_stage(overlap bin/overlap EXECUTABLE)
+include(python.cmake)
 
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
      overlap_tools/*.py)

@@ -1,4 +1,3 @@
-import os
 import sys
 
 from support.build import run
@@ -16,14 +15,16 @@ def test_bad_usage_is_status_2_without_a_traceback(build):
     assert "unknown command 'plto'" in error and "Traceback" not in error
 
 
-def test_a_python_without_a_library_is_passed_over(build, tmp_path):
+def test_the_python_on_record_is_used_whatever_is_first_on_path(build, tmp_path):
     first = tmp_path / "python3"
-    first.write_text('#!/bin/sh\ncase "$*" in *find_spec*) echo 1;; *) exit 9;; esac\n')
+    first.write_text("#!/bin/sh\nexit 9\n")
     first.chmod(0o755)
+    (tmp_path / "argparse.py").write_text("raise SystemExit(8)")
     link = tmp_path / "a link"
     link.symlink_to(build.program("overlap"))
-    path = f"{tmp_path}:{os.path.dirname(sys.executable)}:/usr/bin:/bin"
-    assert "commands" in run([link, "--help"], {"PATH": path}).stdout
+    env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "OVERLAP_PYTHON": ""}
+    assert "--between" in run([link, "compare", "--help"], env, cwd=tmp_path).stdout
+    run([link, "--help"], env | {"OVERLAP_PYTHON": first}, status=9)
 
 
 def test_a_missing_library_is_named(build, tmp_path):
