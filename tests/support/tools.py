@@ -11,6 +11,8 @@ from overlap_tools.cli import main
 
 # Real output of the first release. Never regenerate it: later releases must still open it.
 FORMAT_1 = Path(__file__).parent.parent / "scripts" / "results" / "format-1"
+# The same, of the second release.
+RELEASE_2 = FORMAT_1.with_name("release-2")
 
 COLUMNS = ("benchmark", "operation", "size_bytes", "memory", "ranks", "compute_pct", "mode",
            "comm_us", "compute_us", "total_us", "total_ci_low_us", "total_ci_high_us",

@@ -22,6 +22,7 @@ from .summary import summarise
 MAX_RESULTS_BYTES = 256 * MIB
 FORMATS = ("Overlap's results (a folder, CSV or JSON), and the saved output of the OSU benchmarks, "
            "IMB (IMB-MPI1, -NBC, -RMA, -P2P), nccl-tests and the uti test")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")
 _SUFFIXES = {"K": 2 ** 10, "M": 2 ** 20, "G": 2 ** 30}
 _UNITS: dict[str, dict[str, float]] = {
     "compute_asked_us": {"NS": 1e-3, "US": 1, "MS": 1e3, "S": 1e6}}
@@ -55,8 +56,7 @@ def _rows(path: Path, text: str, results: ResultSet) -> list[Cell]:
             results.cautions.append("the file ends with no line end, in a value with fewer digits "
                                     "than the one above it; if that is whole, add a line end")
         return rows
-    # As copied from a terminal or a web page.
-    text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+    text = text.replace("\xa0", " ")  # As copied from a web page.
     if printout := read_suites(path, text):
         rows = printout.cells()
         results.cautions += printout.cautions
@@ -103,7 +103,7 @@ def _load(path: Path) -> ResultSet:
     meta: dict[str, Any] = {}
     if file.name == "results.csv" and file.with_name("meta.json").exists():
         meta = read_versioned_json(file.with_name("meta.json"))
-    text = read_text(file, MAX_RESULTS_BYTES)
+    text = _COLOUR_CODE.sub("", read_text(file, MAX_RESULTS_BYTES))
     if text[:100].lstrip().startswith("{"):
         meta, text = _json_as_csv(file, text)
     name = file.resolve().parent.name if file.name == "results.csv" else file.stem

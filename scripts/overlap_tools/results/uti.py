@@ -41,6 +41,9 @@ def _rows(path: Path, header: str, body: str) -> list[list[float]]:
     names = [column_name(cell) for cell in split(header)]
     if not set(_COLUMNS[:2]) <= set(names):
         raise UsageError(f"{path}: the uti header {header!r} lacks 'calc' or 'no prog'")
+    if (lacking := set(_COLUMNS) - set(names)) and (other := set(names) - {"", *_COLUMNS}):
+        raise UsageError(f"{path}: the uti header has the unknown column {min(other)!r}, and lacks "
+                         f"{min(lacking).replace('_', ' ')!r}; rename or remove it")
     rows = []
     for line in body.split("\n"):
         cells = dict(zip(names, fields := split(line)))

@@ -38,6 +38,7 @@ SAVED_AS = {
     "reordered": lambda: rewritten(lambda row: ["", *row[::-1], "note"]),
     "title case": lambda: rewritten(lambda row: [cell.replace("_", " ").title() for cell in row]
                                     if "mode" in row else row),
+    "colour codes": lambda: rewritten().replace("none", "\x1b[01;31m\x1b[Knone\x1b[m\x1b[K"),
     "padded": lambda: rewritten(lambda row: [f" {cell} " for cell in row]),
     "blank rows": lambda: rewritten().replace("\n", "\n,,,\n\n"),
     "title": lambda: ("Messung für März;;\n\n" + rewritten(delimiter=";")).encode("cp1252"),

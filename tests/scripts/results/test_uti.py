@@ -40,6 +40,7 @@ def test_uti_with_grouped_thousands(tmp_path):
 
 
 @pytest.mark.parametrize("text, cause", [
+    (UTI.replace("prog and uti", "offloaded"), "unknown column 'offloaded'"),
     (UTI[:-7], "truncated"),
     (UTI.replace("50,150", "50,#REF!"), "'50,#REF!,100,0' is not a number"),
     (UTI.replace("\n50,150", "\n,150"), "row 6 of the uti table has no compute time"),
