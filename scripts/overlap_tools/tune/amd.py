@@ -14,6 +14,9 @@ from .knob import Knob, Missing, await_reading, run_tool
 _RESTORABLE_LEVELS = ("auto", "low", "high", "manual")
 # A fine-grained GPU reports a measured rate, which lies this close to the one that was set.
 _RATE_TOLERANCE = 0.02
+# amdgpu makes pp_dpm_mclk read-only on MI100 and MI200. The level has been set by then, so a
+# refused permission is not for want of root.
+_READ_ONLY = re.compile(r"RSMI_STATUS_PERMISSION|permission denied|not[ _]supported", re.IGNORECASE)
 
 
 def _levels(*device: str) -> dict[str, str]:
@@ -50,13 +53,19 @@ def _set_clock(index: str, clock: str, mhz: int) -> str | None:
     def is_wrong(rate: int | None) -> bool:
         return rate is not None and not math.isclose(rate, nearest, rel_tol=_RATE_TOLERANCE)
 
-    said = run_tool("rocm-smi", "-d", index, f"--set{clock}", offered[nearest])
+    try:
+        said = run_tool("rocm-smi", "-d", index, f"--set{clock}", offered[nearest])
+    except Failure as error:
+        if clock != "mclk" or not _READ_ONLY.search(said := str(error)):
+            raise
+    if clock == "mclk" and _READ_ONLY.search(said):
+        return "mclk is read-only on this GPU, and was left alone"
     found = await_reading(lambda: _clocks(index)[1].get(clock), lambda rate: not is_wrong(rate))
     if is_wrong(found):
         raise Failure(f"rocm-smi left {clock} at {found} MHz")
     if found is None and "Successfully set" not in said:
         raise Failure(f"rocm-smi neither shows nor confirms the new {clock}")
-    return None if found else f"{clock} is in deep sleep"
+    return None if found else f"not read back: {clock} is in deep sleep"
 
 
 def _knob(index: str, level: str, steps: dict[str, dict[int, str]], now: dict[str, int]) -> Knob:
@@ -70,9 +79,9 @@ def _knob(index: str, level: str, steps: dict[str, dict[int, str]], now: dict[st
         # rocm-smi exits with 0 even when the driver refuses a level.
         if (found := _levels("-d", index).get(index)) != wanted:
             raise Failure(f"rocm-smi left the performance level at {found}; this needs root")
-        doubts = [_set_clock(index, clock, int(mhz))
-                  for clock, mhz in re.findall(r"(\w+)=(\d+)MHz", value)]
-        return ", ".join(filter(None, doubts))
+        remarks = [_set_clock(index, clock, int(mhz))
+                   for clock, mhz in re.findall(r"(\w+)=(\d+)MHz", value)]
+        return "; ".join(filter(None, remarks))
 
     highest = {clock: max(offered) for clock, offered in steps.items()}
     return Knob(f"amd/{index}", "GPU clock", f"gpu{index}", _describe("manual", highest), read,

@@ -66,8 +66,8 @@ def _discover(sysfs: Path) -> list[Knob | Missing]:
 
 def _write(knob: Knob, value: str) -> str:
     """The remark that ends a setting's line."""
-    doubt = knob.write(value)
-    return f"; not read back: {doubt}" if doubt else ""
+    remark = knob.write(value)
+    return f"; {remark}" if remark else ""
 
 
 def _show(knob: Knob, state: State) -> str:

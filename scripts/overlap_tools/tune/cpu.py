@@ -1,4 +1,4 @@
-"""The governor and turbo, through sysfs."""
+"""The governor, the energy preference and turbo, through sysfs."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -52,6 +52,10 @@ def _governors(cpus: Path) -> Iterator[Knob | Missing]:
     for cpu in names:
         offered = _text(cpus / cpu / "cpufreq/scaling_available_governors")
         if offered is None or "performance" in offered.split():
+            # The performance governor forces the preference, and amd-pstate does not put it back.
+            # It can be written only under another governor, so it is set first and restored last.
+            if _text(cpus / (name := f"{cpu}/cpufreq/energy_performance_preference")) is not None:
+                yield _file_knob(cpus, name, "energy preference", cpu, "performance", {})
             yield _file_knob(cpus, f"{cpu}/cpufreq/scaling_governor", "governor", cpu,
                              "performance", {})
         else:

@@ -33,7 +33,7 @@ class Knob:
     # None where the machine cannot tell; `assumed` is then what a restore goes back to.
     read: Callable[[], str | None]
     # Reads the setting back, and raises Failure unless it took: a tool's status proves nothing.
-    # Where a reading can show neither, it returns the reason.
+    # It returns a remark where a reading can show neither, or a part had to be left alone.
     write: Callable[[str], str | None]
     assumed: str = ""
     shown: str = ""  # What to display, where that is not the value read.

@@ -74,7 +74,7 @@ def _lock(index: str, uuid: str, clock: str, now: str, mhz: int, unavailable: st
         # Some GPUs stay at their idle rate under a lock, until they are given work.
         if (found.isdigit() and int(found) < mhz and re.search(rf"clocks set to .*\b{mhz}\b", said)
                 and _field(uuid, "clocks_throttle_reasons.gpu_idle") == "Active"):
-            return f"the GPU is idle at {found} MHz"
+            return f"not read back: the GPU is idle at {found} MHz"
         raise Unsettled(f"it still runs at {found or 'unknown'} MHz; nvidia-smi says: "
                         f"{one_line(said) or 'nothing'}")
 

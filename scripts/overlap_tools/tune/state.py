@@ -1,45 +1,39 @@
 """The settings as they were before the first --apply."""
 
 import fcntl
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import Failure
+from .. import outputs
+from ..errors import Failure, UsageError
+from ..files import read_versioned_json
 
-_FORMAT_VERSION = 1
+
+def _read(path: Path) -> dict[str, str]:
+    if not path.exists():
+        return {}
+    try:
+        saved = read_versioned_json(path).get("saved") if path.is_file() else None
+    except UsageError as error:
+        raise Failure(f"{error}; nothing was changed") from None
+    if not isinstance(saved, dict) or not all(isinstance(value, str) for value in saved.values()):
+        raise Failure(f"{path} is not a state that overlap tune saved; nothing was changed")
+    return {key: value.strip() for key, value in saved.items()}
 
 
 class State:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.saved: dict[str, str] = {}  # In the order of change.
-        try:
-            content = json.loads(path.read_bytes())
-            if content["format_version"] != _FORMAT_VERSION:
-                raise Failure(f"{path} has format {content['format_version']}, from another "
-                              "release of Overlap; restore with that release")
-            self.saved = {key: value.strip() for key, value in content["saved"].items()}
-        except FileNotFoundError:
-            pass
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise Failure(f"{path} is not a state that overlap tune saved; "
-                          "nothing was changed") from None
+        self.saved = _read(path)  # In the order of change.
 
     def store(self) -> None:
-        """Replaces the file in one step, so that a crash leaves the old or the new."""
         if not self.saved:
             self.path.unlink(missing_ok=True)
             return
-        draft = self.path.with_name(self.path.name + ".new")
         try:
-            with draft.open("w") as file:
-                json.dump({"format_version": _FORMAT_VERSION, "saved": self.saved}, file, indent=1)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path)
+            outputs.write_json(self.path, {"saved": self.saved})
         except OSError as error:
             raise Failure(f"cannot save the old settings in {self.path} ({error.strerror}); "
                           "run as root, or name another file with --state") from None

@@ -1,11 +1,10 @@
-"""Imitates nvidia-smi or rocm-smi for one GPU, whose settings are in gpu.json beside the tool.
+"""Imitates nvidia-smi or rocm-smi for one GPU, whose settings are in gpu.py beside the tool.
 
 Variables name flags: REFUSE one that fails, IGNORE those that fail with status 0, and KILL_AFTER
 one after which the caller is killed. The wording follows nvidia-smi's manual and published output,
 and rocm-smi's source. It is no evidence about a real GPU.
 """
 
-import json
 import os
 import sys
 
@@ -64,6 +63,10 @@ def amd(gpu, words):
             for step, mhz in enumerate(steps):
                 print(f"GPU[0]\t\t: {step}: {mhz}Mhz"
                       + " *" * (step == gpu.get(clock) and not asleep))
+    elif words[-2] == "--setmclk" and gpu.get("fixed_memory"):
+        print("ERROR: 4 GPU[0]:RSMI_STATUS_PERMISSION: The user ID of the calling process does not "
+              "have sufficient permission to execute a command.", file=sys.stderr)
+        sys.exit(4)
     elif words[-2] != "--setperflevel":
         clock = words[-2].removeprefix("--set")
         gpu[clock] = int(words[-1])
@@ -77,8 +80,8 @@ def amd(gpu, words):
 
 def main():
     folder, tool = os.path.split(sys.argv[0])
-    with open(f"{folder}/gpu.json") as file:
-        gpu = json.load(file)
+    with open(f"{folder}/gpu.py") as file:
+        gpu = eval(file.read())  # Importing json would double the time of each call.
     flags = {word.partition("=")[0] for word in sys.argv}
     if os.environ.get("REFUSE") in flags:
         sys.exit("Insufficient Permissions")
@@ -86,8 +89,8 @@ def main():
         print("Unable to change the setting", file=sys.stderr)
         return
     (nvidia if "nvidia" in tool else amd)(gpu, sys.argv[1:])
-    with open(f"{folder}/gpu.json", "w") as file:
-        json.dump(gpu, file)
+    with open(f"{folder}/gpu.py", "w") as file:
+        file.write(repr(gpu))
     if os.environ.get("KILL_AFTER") in flags:
         os.kill(os.getppid(), 9)
 

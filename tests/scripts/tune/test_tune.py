@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import sys
+from ast import literal_eval
 from pathlib import Path
 
 import pytest
 
 from overlap_tools.tune import knob
 from support.build import run
-from support.tools import overlap
+from support.tools import RELEASE_2, overlap
 
 NVIDIA = {"persistence": "Disabled", "gpu": None, "memory": None}
 AMD = {"level": "auto", "sclk": 0, "mclk": 0}
@@ -40,10 +41,10 @@ class Machine:
         source = Path(__file__).with_name("fake_smi.py").read_text()
         (self.tools / tool).write_text(f"#!{sys.executable} -SI\n{source}")
         (self.tools / tool).chmod(0o755)
-        (self.tools / "gpu.json").write_text(json.dumps(settings))
+        (self.tools / "gpu.py").write_text(repr(settings))
 
     def gpu(self):
-        return json.loads((self.tools / "gpu.json").read_text())
+        return literal_eval((self.tools / "gpu.py").read_text())
 
     def tune(self, *words, status=0, **env):
         # Root may write to any file unless it gives that power up.
@@ -87,6 +88,32 @@ def test_show_apply_twice_and_restore(machine, tune, turbo, on, off):
     tune("--restore")
     assert machine.files() == before
     assert "nothing to restore" in tune("--restore").stderr
+
+
+def test_the_energy_preference_survives_amd_pstate(machine, tune, monkeypatch):
+    preference = "cpu0/cpufreq/energy_performance_preference"
+    machine.write(before := {GOVERNOR.format(0): "powersave", preference: "balance_power"})
+    write_text = Path.write_text
+
+    def as_the_driver_does(path, text):
+        write_text(path, text)
+        if machine.files()[GOVERNOR.format(0)] == "performance":
+            write_text(machine.cpus / preference, "performance\n")
+
+    monkeypatch.setattr(Path, "write_text", as_the_driver_does)
+    tune("--apply")
+    tune("--apply")
+    assert [machine.files()[name] for name in before] == ["performance", "performance"]
+    tune("--restore")
+    assert machine.files() == before
+
+
+def test_a_read_only_memory_clock_is_left_alone(machine, tune):
+    machine.add_gpu("rocm-smi", before := {**AMD, "fixed_memory": True})
+    assert "mclk is read-only" in tune("--apply").stdout
+    assert machine.gpu() == {**before, "level": "manual", "sclk": 2}
+    tune("--restore")
+    assert machine.gpu() == before and not machine.files()
 
 
 def test_missing_knobs_are_reported(machine, tune):
@@ -219,6 +246,15 @@ def test_the_state_of_the_first_release_is_restored(machine, tune):
     tune("--restore")
     assert machine.gpu() == {**NVIDIA, "compute_cap": "9.0"}
     assert machine.files() == {GOVERNOR.format(0): "powersave"}
+
+
+def test_the_state_of_the_second_release_is_restored(machine, tune):
+    machine.write({GOVERNOR.format(0): "performance", "cpufreq/boost": "0"})
+    machine.add_gpu("rocm-smi", {"level": "manual", "sclk": 2, "mclk": 1})
+    shutil.copy(RELEASE_2 / "overlap-tune.json", machine.sysfs)
+    tune("--restore")
+    assert machine.gpu() == AMD
+    assert machine.files() == {GOVERNOR.format(0): "powersave", "cpufreq/boost": "1"}
 
 
 def test_bad_usage(machine, tune):
