@@ -1,8 +1,9 @@
 """The steps that run Overlap's own benchmarks, which verify the data of every sample."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from ..errors import Failure
 from ..files import read_versioned_json
@@ -15,11 +16,11 @@ _ALL_COLLECTIVES = ",".join([*_COLLECTIVES, "allreduce", "reduce_scatter"])
 _RMA_OPERATIONS = "put,get,accumulate,get_accumulate,rget_accumulate"
 # Without progress a read waits for the target's whole compute phase; with it, for a poll. The two
 # are a hundred times apart, so noise cannot bridge this factor.
-_CLEAR_GAIN = 4
+CLEAR_GAIN = 4
 
 
 @dataclass(frozen=True)
-class _Run:
+class Run:
     cells: list[Cell]
     left_out: str  # A remark on the cases that the benchmark skipped, if any.
 
@@ -41,21 +42,23 @@ def _sizes(context: Context, largest: str) -> list[str]:
     return ["-m", f"8:{'256K' if context.settings.quick else largest}"]
 
 
-def _measure(context: Context, program: str, ranks: int, *words: str, samples: int = 20) -> _Run:
+def measure(context: Context, program: str, ranks: int, *words: str, samples: int = 20,
+            wrapper: Sequence[str | Path] = ()) -> Run:
     settings = context.settings
     parent = context.folder / context.name
     folder = parent / str(len(list(parent.glob("*"))) + 1)
     count = min(samples, 5) if settings.quick else samples
-    context.launch(ranks, [settings.installation.program(program), *words, "-i", str(count),
-                           "-x", "1", "--max-time", f"{settings.timeout_s / 2:g}", "-o", folder])
+    context.launch(ranks, [*wrapper, settings.installation.program(program), *words, "-i",
+                           str(count), "-x", "1", "--max-time", f"{settings.timeout_s / 2:g}",
+                           "-o", folder])
     if not (folder / "meta.json").exists():
         raise Failure(f"{program} left no results in {folder}, which rank 0's node must share")
     meta = read_versioned_json(folder / "meta.json")
     if not meta["completed"] or meta["ranks"] != ranks:
         raise Failure(f"{program} did not complete its cases on {ranks} rank(s)")
     skipped = meta["skipped"]
-    return _Run(load(folder).cells,
-                f"; {len(skipped)} case(s) skipped: {skipped[0]['reason']}" if skipped else "")
+    return Run(load(folder).cells,
+               f"; {len(skipped)} case(s) skipped: {skipped[0]['reason']}" if skipped else "")
 
 
 def _memory(context: Context, kind: str, transfer: str = "direct") -> list[str]:
@@ -74,32 +77,32 @@ def _memory(context: Context, kind: str, transfer: str = "direct") -> list[str]:
 
 
 def _progress(context: Context) -> str:
-    run = _measure(context, "overlap_passive", 2, "--modes", "none,progress", "--window", "create")
+    run = measure(context, "overlap_passive", 2, "--modes", "none,progress", "--window", "create")
     values = {cell.case.mode: cell.values for cell in run.cells}
     none, thread = values["none"].latency_us, values["progress"].latency_us
     compute = values["none"].compute_us
     if not (none and thread and compute):
         raise Failure("overlap_passive gave no latency for one of its modes")
     figures = f"{none:,.0f} us to a computing rank, {thread:,.0f} us with libprogress"
-    if none * _CLEAR_GAIN < compute:
+    if none * CLEAR_GAIN < compute:
         return f"this MPI progresses on its own: {figures}"
-    verdict = "helps" if thread * _CLEAR_GAIN < none else "does not help"
+    verdict = "helps" if thread * CLEAR_GAIN < none else "does not help"
     return f"this MPI does not progress on its own, and libprogress {verdict}: {figures}"
 
 
-def _verified(run: _Run) -> str:
+def _verified(run: Run) -> str:
     operations = {cell.case.operation for cell in run.cells}
     largest = _size_text(max(cell.case.size_bytes or 0 for cell in run.cells))
     return f"{len(operations)} operation(s) verified up to {largest}{run.left_out}"
 
 
 def _pt2pt(kind: str, context: Context) -> str:
-    return _verified(_measure(context, "overlap_pt2pt", 2, "--op", "latency,bandwidth,bibandwidth",
-                              *_memory(context, kind), *_sizes(context, "4M"), samples=3))
+    return _verified(measure(context, "overlap_pt2pt", 2, "--op", "latency,bandwidth,bibandwidth",
+                             *_memory(context, kind), *_sizes(context, "4M"), samples=3))
 
 
 def _collectives(kind: str, context: Context) -> str:
-    return _verified(_measure(
+    return _verified(measure(
         context, "overlap_coll", context.settings.ranks, "--blocking", "--op", _ALL_COLLECTIVES,
         *_memory(context, kind), *_sizes(context, "1M"), samples=3))
 
@@ -107,7 +110,7 @@ def _collectives(kind: str, context: Context) -> str:
 def _rma(kind: str, context: Context) -> str:
     # RMA is never staged: `auto` leaves out what a GPU-aware MPI is known not to support.
     transfer = "auto" if context.facts.get("gpu_aware") == "yes" else "direct"
-    return _verified(_measure(
+    return _verified(measure(
         context, "overlap_rma", context.settings.ranks, "--op", _RMA_OPERATIONS, "--modes", "none",
         "--compute", "0", "--ops-per-target", "1", *_memory(context, kind, transfer),
         *_sizes(context, "1M"), samples=3))
@@ -115,7 +118,7 @@ def _rma(kind: str, context: Context) -> str:
 
 def _pair(operation: str, sender: str, receiver: str, context: Context) -> str:
     memory = [*_memory(context, "device"), sender, receiver] if "D" in sender + receiver else []
-    run = _measure(context, "overlap_pt2pt", 2, "--op", operation, *_sizes(context, "4M"), *memory)
+    run = measure(context, "overlap_pt2pt", 2, "--op", operation, *_sizes(context, "4M"), *memory)
     if operation == "latency":
         return run.figure("latency_us", min) + run.left_out
     return run.figure("bandwidth_mbps", max) + run.left_out
@@ -125,8 +128,8 @@ def _timed_collective(operation: str, context: Context) -> str:
     findings = []
     takes_device = context.facts.get("gpu_aware", "no") != "no"
     for kind in ("host", "device") if takes_device else ("host",):
-        run = _measure(context, "overlap_coll", context.settings.ranks, "--blocking", "--op",
-                       operation, *_memory(context, kind), *_sizes(context, "32M"))
+        run = measure(context, "overlap_coll", context.settings.ranks, "--blocking", "--op",
+                      operation, *_memory(context, kind), *_sizes(context, "32M"))
         findings.append(f"{kind}: {run.figure('latency_us', min)}, "
                         f"{run.figure('latency_us', max)}{run.left_out}")
     return "; ".join(findings)
@@ -139,19 +142,19 @@ def _vendor_collectives(context: Context) -> str:
     words = ["--library", library, "--blocking", "--op", _ALL_COLLECTIVES, *_sizes(context, "32M")]
     ranks, gpus = context.settings.ranks, int(context.facts["gpu_count"])
     try:
-        run = _measure(context, "overlap_coll", ranks, *words)
+        run = measure(context, "overlap_coll", ranks, *words)
     except Failure as error:
         # Only the job can tell how the launcher spreads ranks over nodes.
         if "needs a GPU for each rank" not in str(error) or gpus >= ranks:
             raise
         ranks = gpus
-        run = _measure(context, "overlap_coll", ranks, *words)
+        run = measure(context, "overlap_coll", ranks, *words)
     return f"on {ranks} GPU(s), {_verified(run)}"
 
 
 def _transfer_matrix(context: Context) -> str:
-    run = _measure(context, "overlap_transfer", 1, "-d", context.gpu_vendor(),
-                   "-m", "4M" if context.settings.quick else "64M")
+    run = measure(context, "overlap_transfer", 1, "-d", context.gpu_vendor(),
+                  "-m", "4M" if context.settings.quick else "64M")
     rates = [cell.values.bandwidth_mbps or 0 for cell in run.cells]
     return f"{len(rates)} transfer(s), {min(rates):,.0f} to {max(rates):,.0f} MB/s{run.left_out}"
 

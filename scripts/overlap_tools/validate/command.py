@@ -15,7 +15,7 @@ from pathlib import Path
 from ..errors import Failure, UsageError, notice, unknown
 from ..installation import Installation
 from ..options import between
-from . import benchmarks, stack
+from . import benchmarks, stack, wake_ups
 from .external import SUITES, external_steps
 from .record import FAILED, PASSED, SKIPPED, Record, Result, make_folder
 from .step import Context, NoGpu, Settings, Skipped, Step
@@ -56,7 +56,7 @@ def _matching(steps: list[Step], lists: list[str]) -> set[str]:
 
 
 def _select(args: argparse.Namespace) -> list[Step]:
-    steps = [*stack.STEPS, *benchmarks.STEPS, *external_steps(vars(args))]
+    steps = [*stack.STEPS, *benchmarks.STEPS, wake_ups.STEP, *external_steps(vars(args))]
     names = _matching(steps, args.only or ["*"]) - _matching(steps, args.skip or [])
     if not names:
         raise UsageError("--only and --skip leave no step to run")

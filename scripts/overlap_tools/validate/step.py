@@ -66,7 +66,9 @@ class Context:
             raise Failure(_one_line(complaint[0]))
         if not outcome.ok:
             cause = "" if outcome.timed_out else _cause(output)
-            raise Failure(f"{Path(command[0]).name} {outcome.describe()}{cause}")
+            program = next((word for word in reversed(command) if isinstance(word, Path)
+                            and word.is_file()), command[0])  # Not a wrapper before it.
+            raise Failure(f"{Path(program).name} {outcome.describe()}{cause}")
         return output
 
     def gpu_vendor(self) -> str:

@@ -1,6 +1,7 @@
 """overlap validate on the real MPI."""
 
 import json
+import platform
 import shlex
 import shutil
 
@@ -9,7 +10,7 @@ import pytest
 from support.slurm import NODE
 
 HOST_STEPS = ("versions thread-levels progress pt2pt-host coll-host rma-host latency-h-h "
-              "bandwidth-h-h bcast reduce gather scatter allgather alltoall").split()
+              "bandwidth-h-h bcast reduce gather scatter allgather alltoall wake-ups").split()
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": ""}
 
 
@@ -25,6 +26,8 @@ def test_a_quick_run_passes_on_the_host_and_skips_the_rest(validate):
     assert found.statuses == {
         name: "PASSED" if name in HOST_STEPS else "SKIPPED"
         for name in [*HOST_STEPS, *found.statuses]}, found.done.stdout
+    assert "within one node" in found.reasons["wake-ups"]
+    assert f"\nscheduler {platform.release()} " in (found.folder / "wake-ups.log").read_text()
     assert found.record["completed"] and found.folder.name == "no-gpu"
     assert all((found.folder / f"{name}.log").stat().st_size for name in HOST_STEPS)
 
