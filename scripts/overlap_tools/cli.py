@@ -25,6 +25,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "plot": ("paper.plot", "draw figures and tables for a paper"),
     "report": ("paper.report", "write one HTML page about a run or a sweep"),
     "compare": ("compare", "compare two result sets, and catch regressions"),
+    "map": ("gain_map.command", "map where the preload gains and loses, on this machine"),
 }
 
 

@@ -101,8 +101,8 @@ def _row(cells: list[Lines], from_bottom: bool = False) -> Lines:
 
 def _spanning(text: str, columns: int, width: float, form: str = "{}") -> Lines:
     """It takes no room in the columns, which would otherwise stretch unevenly."""
-    return [rf"\multicolumn{{{columns}}}{{@{{}}l@{{}}}}{{\rlap{{{form.format(_escaped(line))}}}}} \\"
-            for line in _wrap(text, width) if line]
+    lines = (form.format(_escaped(line)) for line in _wrap(text, width) if line)
+    return [rf"\multicolumn{{{columns}}}{{@{{}}l@{{}}}}{{\rlap{{{line}}}}} \\" for line in lines]
 
 
 def _units(table: Table, block: list[_Column], width: float) -> Iterator[Lines]:

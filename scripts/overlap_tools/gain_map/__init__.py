@@ -1,0 +1,1 @@
+"""`overlap map`: where the preload speeds an unmodified program up, and where it slows it."""
