@@ -1,4 +1,4 @@
-"""Reads the text files that users hand in, and writes files whole or not at all."""
+"""Reads the text files that users hand in."""
 
 import json
 import os
@@ -74,19 +74,3 @@ def read_versioned_json(path: Path) -> dict[str, Any]:
     content = parse_json(path, read_text(path, _MAX_JSON_BYTES))
     check_version(path, content.get("format_version"))
     return content
-
-
-def write_text(path: Path, text: str) -> None:
-    """Replaces a file in one step, so that an interruption leaves the old one."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_versioned_json(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1) + "\n")

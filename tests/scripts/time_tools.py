@@ -50,11 +50,11 @@ SUITES = {
 }
 
 
-def write_suite(path, suite, count):
-    """A shell loop's output: tables of 20 sizes."""
+def write_suite(path, suite, count, sizes=20):
+    """A shell loop's output: tables of so many sizes."""
     head, row = SUITES[suite]
     path.write_text("".join(
-        head * (index % 20 == 0) + row.format(8 << index % 20, random.uniform(100, 200))
+        head * (index % sizes == 0) + row.format(8 << index % sizes, random.uniform(100, 200))
         for index in range(count)))
 
 
@@ -81,6 +81,9 @@ with tempfile.TemporaryDirectory() as scratch:
             write_suite(rows, suite, count)
             measure(f"tables of {count} rows of {suite}", "plot", rows, "-o", scratch,
                     "--format", "md")
+        write_suite(rows, "OSU", count, sizes=1)
+        measure(f"tables of {count} one-row tables of OSU", "plot", rows, "-o", scratch,
+                "--format", "md")
     for only in FIGURES:
         measure(f"one figure in every format ({only})", "plot", REAL, "-o", scratch,
                 "--only", only, "--max-figures", "1")

@@ -124,6 +124,9 @@ class Expected:
 
 def _take(templates: list[Template], line: Fields) -> bool:
     """Removes the template that the line fits most closely, if there is one."""
+    if len(templates) > _CANDIDATES and _fits(line, templates[-1]):  # A long table, in order.
+        templates.pop()
+        return True
     near = range(len(templates) - 1, max(len(templates) - _CANDIDATES, 0) - 1, -1)
     fitting = [index for index in near if _fits(line, templates[index])]
     if fitting:
