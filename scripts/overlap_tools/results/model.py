@@ -62,6 +62,9 @@ class Case(NamedTuple):
         return self.compute_pct is not None or self.compute_asked_us is not None
 
 
+_NUMBERS = Case._fields.index("ranks")
+
+
 class Values(NamedTuple):
     comm_us: float | None = None
     compute_us: float | None = None
@@ -158,8 +161,13 @@ def all_but(*columns: str) -> list[str]:
 
 def distinct(cells: Iterable[Cell]) -> dict[str, set[Any]]:
     """Each column's values."""
-    columns = zip(*(cell.case for cell in cells))
-    return {name: set(values) for name, values in zip(Case._fields, columns)}
+    cases = [cell.case for cell in cells]
+    if not cases:
+        return {}
+    # Most cases differ only in the last columns, which are numbers, so few heads are distinct.
+    heads = set(map(itemgetter(slice(_NUMBERS)), cases))
+    return {name: set(map(itemgetter(index), heads if index < _NUMBERS else cases))
+            for index, name in enumerate(Case._fields)}
 
 
 def order(case: Case) -> tuple[Any, ...]:

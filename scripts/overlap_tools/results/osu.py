@@ -5,7 +5,7 @@ what ours do. The others keep the name "osu".
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from .model import CONTIGUOUS, Case, Values
 from .printout import Printout, Row
@@ -23,7 +23,7 @@ _COLUMNS = {
 }
 # A heading ends with its unit. Long ones can be a single space apart.
 _HEADING = re.compile(r"(?:transmit )?size|validation|iterations|m\w+/s|[^\s(][^(]*\(.*?\)")
-_HEADER = re.compile(r"(#|size|overall|avg).*(\(us\)|mb/s)")
+_is_header = lru_cache(re.compile(r"(#|size|overall|avg).*(\(us\)|mb/s)").match)
 _TITLE = re.compile(r"(?:# ?|(?=.{0,220} test v\d))osu (.*?) test\b")
 _DATATYPE = re.compile(r"#? ?datatype: ?(\w+)")
 _DEVICE = re.compile(r"-(?:cuda )?(managed)|-(cuda|rocm|openacc|sycl)")
@@ -34,7 +34,6 @@ _COLLECTIVE = re.compile(r"(?:non-blocking )?(neighborhood )?(broadcast|barrier|
                          r"\S*(?:reduce|gather|scatter)\S*)(?: personalized exchange)? latency")
 
 
-@cache
 def _identify(title: str) -> Case:
     device = _DEVICE.search(title)
     words = _DEVICE.sub("", title).split()
@@ -51,6 +50,11 @@ def _identify(title: str) -> Case:
                              layout=CONTIGUOUS)
     return case._replace(operation=re.sub(r"\W+", "_", " ".join(words).removeprefix("mpi ")),
                          persistent="")
+
+
+@lru_cache
+def _titled(line: str) -> Case | None:
+    return _identify(title[1]) if (title := _TITLE.match(line)) else None
 
 
 def _unlike_ours(case: Case, headings: list[str]) -> str:
@@ -124,13 +128,13 @@ def read(out: Printout, text: str) -> None:
             if header and case.benchmark:
                 table = table or _Table(out, _layout(case, header))
                 table.read(line)
-        elif title := _TITLE.match(line):
-            case, table, header = _identify(title[1]), None, ""
+        elif titled := _titled(line):
+            case, table, header = titled, None, ""
+        elif _is_header(line):
+            table, header = None, line
         elif datatype := _DATATYPE.match(line):
             case = case._replace(label=datatype[1].upper()) if several_types else case
             table = None
-        elif _HEADER.match(line):
-            table, header = None, line
         elif line.startswith(("#", "send buffer", "rank 0 memory")):
             if ends := _ENDS.search(line[:200]):
                 kinds = [end if end in ("host", "managed") else case.memory

@@ -1,9 +1,10 @@
 """What the readers of other suites' printed tables share."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from ..errors import UsageError
@@ -11,6 +12,8 @@ from .model import LARGEST, Case, Cell, Values
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 _LETTERS = re.compile(r"[a-zA-Z]{2}")
+_TABLE, _SIZE = map(Case._fields.index, ("table", "size_bytes"))
+assert _SIZE == _TABLE + 1
 # A case with no size, which many rows share, then the size in bytes and the figures.
 Row = tuple[Case, int, Values]
 
@@ -41,7 +44,7 @@ class Printout:
     def row(self, headings: list[str], line: str) -> dict[str, str] | None:
         """A row's words by heading. None for a launcher's or a scheduler's chatter."""
         words = line.split()
-        if not headings or not _NUMBER.fullmatch(words[0]):
+        if not headings or not (words[0].isdecimal() or _NUMBER.fullmatch(words[0])):
             return None
         if len(words) != len(headings) or _LETTERS.match(words[:2][-1]):
             if 2 * sum(1 for word in words if _LETTERS.match(word)) > len(words):
@@ -67,14 +70,13 @@ class Printout:
 
     def cells(self) -> list[Cell]:
         """All rows. Tables of one test are numbered, since nothing says what was changed."""
-        seen: Counter[Case] = Counter()
-        numbered = []
-        for table in filter(None, self.tables):
-            seen[table[0][0]] += 1
-            numbered.append((seen[table[0][0]], table))
-        most = max(seen.values(), default=1)
+        counters: dict[Case, Iterator[int]] = defaultdict(lambda: count(1))
+        numbered = [(next(counters[table[0][0]]), table) for table in self.tables if table]
+        most = max((number for number, _ in numbered), default=1)
         if most > 1:
             self.caution(f"it has up to {most} tables of one test, which are kept apart; choose "
                          "one with --only table=N")
-        return [Cell(case._replace(size_bytes=size, table=number if most > 1 else None), values)
+        # Case._replace would take several times as long.
+        return [Cell(Case._make(case[:_TABLE] + (number if most > 1 else None, size)
+                                + case[_SIZE + 1:]), values)
                 for number, table in numbered for case, size, values in table]

@@ -34,7 +34,7 @@ def unprotect(cell: str) -> str:
 
 def _lines(text: str) -> Iterator[str]:
     """Unlike splitlines or StringIO, this makes no second copy of a large file."""
-    return (match.group() for match in re.finditer(r".*\n|.+", text))
+    return map(re.Match.group, re.finditer(r".+\n?|\n", text))
 
 
 def column_name(cell: str) -> str:

@@ -22,8 +22,10 @@ _CUT_SHORT = re.compile(r"(\.\d+|[^\d\s])[ \t]*\n[ \t]*\d[^\n]*[ \t]\d+(\.\d?)?\
 def read_suites(path: Path, text: str) -> Printout | None:
     """None if the text has no suite's output in it."""
     text = text.lower()
-    text = without_prefixes(text, [start.start() for start in _START.finditer(text)])
-    firsts = [next(starts) for _, starts in groupby(_START.finditer(text), lambda m: m.lastgroup)]
+    starts = list(_START.finditer(text))
+    if (bare := without_prefixes(text, map(re.Match.start, starts))) != text:
+        text, starts = bare, list(_START.finditer(bare))
+    firsts = [next(alike) for _, alike in groupby(starts, lambda start: start.lastgroup)]
     if not firsts:
         return None
     if firsts[-1].lastgroup != "nccl" and _CUT_SHORT.search(text[-400:]):
