@@ -21,7 +21,7 @@ function(overlap_gtest name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE GTest::gtest_main ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS "unit;sanitize" TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES LABELS "unit;sanitize;gtest" TIMEOUT 300)
 endfunction()
 
 # overlap_pytest(NAME FILES ... LABELS ...): pytest files, run against this build tree.
@@ -46,3 +46,17 @@ add_subdirectory(progress)
 add_subdirectory(micro)
 add_subdirectory(benchmarks)
 add_subdirectory(scripts)
+
+# overlap_guest_test(NAME LABEL FILE ...): pytest files, run in an emulated machine that has a verbs
+# device and netem. Only `ctest -C fabric` runs these.
+function(overlap_guest_test name label)
+  add_test(NAME ${name} CONFIGURATIONS fabric WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+           COMMAND "${PROJECT_SOURCE_DIR}/scripts/fabric/guest" --timeout 1800
+                   "${OVERLAP_TEST_PYTHON}" -B -m pytest -q ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 2400 PROCESSORS 2
+                       ENVIRONMENT "OVERLAP_TEST_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
+overlap_guest_test(guest_progress fabric_mpi progress/test_fabric.py)
+overlap_guest_test(guest_link fabric_unit scripts/link/test_timing.py)
+add_custom_target(for_fabric DEPENDS preload_mix preload_starved)

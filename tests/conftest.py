@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.build import Build
+from support.fabric import stack  # noqa: F401
 from support.slurm import slurm  # noqa: F401
 
 
