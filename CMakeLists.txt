@@ -16,6 +16,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
+include(cmake/Platform.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 

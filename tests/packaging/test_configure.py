@@ -46,5 +46,13 @@ def test_a_bad_extra_mpi_stops_the_configuration_and_is_named(configured, entry,
     assert f"names '{entry}'" in done.stderr and cause in " ".join(done.stderr.split())
 
 
+@pytest.mark.parametrize("options", [
+    ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=ppc64le"],
+    ["-DCMAKE_C_FLAGS=-U__x86_64__ -U__AARCH64EL__"]])
+def test_an_unknown_architecture_is_refused(tmp_path, options):
+    done = run(["cmake", "-S", Path(__file__).parents[2], "-B", tmp_path, *options], status=1)
+    assert "only on 64-bit Linux for x86-64" in done.stderr
+
+
 def test_cpack_attempts_no_deb_without_its_tools(configured):
     assert 'set(CPACK_GENERATOR "TGZ")' in (configured / "CPackConfig.cmake").read_text()
