@@ -48,6 +48,7 @@ class Overlap(CMakePackage, CudaPackage, ROCmPackage):
             self.define("BUILD_TESTING", False),
             self.define("MPI_C_COMPILER", spec["mpi"].mpicc),
             self.define("MPI_CXX_COMPILER", spec["mpi"].mpicxx),
+            self.define("OVERLAP_PYTHON", spec["python"].command.path),
             self.define("OVERLAP_EXTRA_MPIS",
                         [path for path in spec.variants["extra_mpis"].value if path != "none"]),
         ]
