@@ -66,7 +66,7 @@ std::vector<RankCores> choose_cores(const std::vector<Core>& row, int ranks,
   std::ranges::stable_sort(idle, std::greater{}, [&](std::size_t core) { return row[core].speed; });
   std::vector<RankCores> chosen(ranks);
   for (RankCores& rank : chosen) rank.threads = take_threads(row, idle, request.threads);
-  if (request.progress == ProgressSeat::kCore) take_progress_cores(row, idle, chosen);
+  if (request.progress == ProgressCpu::kCore) take_progress_cores(row, idle, chosen);
   return chosen;
 }
 

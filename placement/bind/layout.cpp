@@ -10,7 +10,7 @@ namespace {
 
 std::size_t first_core(int rank, const Request& request) {
   const std::size_t packed = static_cast<std::size_t>(request.threads) * request.omp_stride +
-                             request.cpu_for_os + (request.progress == ProgressSeat::kCore ? 1 : 0);
+                             request.cpu_for_os + (request.progress == ProgressCpu::kCore ? 1 : 0);
   return rank * (request.rank_stride ? *request.rank_stride : packed);
 }
 
@@ -54,7 +54,7 @@ std::optional<std::vector<RankCores>> follow_strides(const std::vector<Core>& ro
     }
   }
   // The strides fix the threads' cores, so the other cores come from what those leave.
-  for (int rank = 0; rank < ranks && request.progress == ProgressSeat::kCore; ++rank) {
+  for (int rank = 0; rank < ranks && request.progress == ProgressCpu::kCore; ++rank) {
     const std::size_t next = cores[rank].threads.back() + 1;
     const std::optional<std::size_t> core = take_free_core(taken, next);
     if (!core && !request.oversubscribe) return std::nullopt;
@@ -81,7 +81,7 @@ std::optional<std::vector<RankCpus>> to_cpus(const std::vector<Core>& row,
     const auto has_memory = [&](std::size_t core) { return row[core].has_memory; };
     if (!std::ranges::all_of(cores.threads, has_memory)) rank.memory.clear();
     if (cores.progress) rank.progress_cpu = *row[*cores.progress].cpus.begin();
-    if (request.progress == ProgressSeat::kSmt) {
+    if (request.progress == ProgressCpu::kSmt) {
       rank.progress_cpu = take_sibling(rank.places);
       if (!rank.progress_cpu) return std::nullopt;
     }

@@ -80,8 +80,8 @@ void set_cpus(BindOptions& options, Text text) {
 }
 
 void set_progress(BindOptions& options, Text text) {
-  using enum ProgressSeat;
-  options.request.progress = choice_from<ProgressSeat>(
+  using enum ProgressCpu;
+  options.request.progress = choice_from<ProgressCpu>(
       text, {{"auto", kAuto}, {"core", kCore}, {"smt", kSmt}, {"none", kNone}});
 }
 

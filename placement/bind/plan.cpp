@@ -23,7 +23,7 @@ struct Row {
 };
 using Rows = std::map<int, Row>;  // By NUMA node or package, as the span has it.
 
-// One way to meet a request: a seat for the progress thread and a span.
+// One way to meet a request: a kind of CPU for the progress thread, and a span.
 struct Attempt {
   Request request;
   Rows rows;
@@ -150,15 +150,15 @@ std::optional<std::vector<RankPlan>> try_attempt(const Node& node, const Attempt
 // In order of preference. A rank inside one NUMA node matters more than a progress core.
 std::vector<Attempt> list_attempts(const Machine& machine, Request request, bool tied_to_gpus) {
   const bool may_oversubscribe = std::exchange(request.oversubscribe, false);
-  std::vector<ProgressSeat> seats{request.progress};
-  if (request.progress == ProgressSeat::kAuto) {
-    seats = {ProgressSeat::kCore, ProgressSeat::kSmt, ProgressSeat::kNone};
+  std::vector<ProgressCpu> choices{request.progress};
+  if (request.progress == ProgressCpu::kAuto) {
+    choices = {ProgressCpu::kCore, ProgressCpu::kSmt, ProgressCpu::kNone};
   }
   std::vector<Attempt> attempts;
   Span narrowest = Span::kMachine;  // That holds one rank.
   for (const Span span : {Span::kNumaNode, Span::kPackage, Span::kMachine}) {
-    for (const ProgressSeat seat : seats) {
-      request.progress = seat;
+    for (const ProgressCpu progress : choices) {
+      request.progress = progress;
       attempts.push_back(make_attempt(machine, request, span));
     }
     const bool holds_one = std::ranges::any_of(
@@ -173,15 +173,15 @@ std::vector<Attempt> list_attempts(const Machine& machine, Request request, bool
 
 std::string explain_refusal(const Machine& machine, const Request& request, bool tied, int most) {
   std::string each = fmt::format("{} thread(s)", request.threads);
-  if (request.progress == ProgressSeat::kCore) each += " and a progress core";
-  if (request.progress == ProgressSeat::kSmt) each += " and an SMT sibling for progress";
+  if (request.progress == ProgressCpu::kCore) each += " and a progress core";
+  if (request.progress == ProgressCpu::kSmt) each += " and an SMT sibling for progress";
   std::string settings;
   if (request.rank_stride) settings += fmt::format(" RANK_STRIDE={}", *request.rank_stride);
   if (request.omp_stride != 1) settings += fmt::format(" OMP_STRIDE={}", request.omp_stride);
   if (request.cpu_shift != 0) settings += fmt::format(" CPU_SHIFT={}", request.cpu_shift);
   if (request.cpu_for_os != 0) settings += fmt::format(" CPU_FOR_OS={}", request.cpu_for_os);
   const bool lacks_smt =
-      request.progress == ProgressSeat::kSmt &&
+      request.progress == ProgressCpu::kSmt &&
       std::ranges::any_of(machine.cores, [](const Core& core) { return core.cpus.size() < 2; });
   return fmt::format(
       "{} rank(s) with {} each do not fit in this job's {} core(s) (CPUs {}){}{}{}: at most {} "

@@ -6,7 +6,7 @@
 namespace overlap::placement {
 
 // Where a rank's progress thread goes. kAuto is the first of the others that fits.
-enum class ProgressSeat { kAuto, kCore, kSmt, kNone };
+enum class ProgressCpu { kAuto, kCore, kSmt, kNone };
 
 struct Request {
   int ranks = 1;
@@ -18,7 +18,7 @@ struct Request {
   int omp_stride = 1;
   int cpu_shift = 0;
   int cpu_for_os = 0;
-  ProgressSeat progress = ProgressSeat::kAuto;
+  ProgressCpu progress = ProgressCpu::kAuto;
   bool oversubscribe = false;
 
   // Whether a core follows from a rank's number alone, whatever its speed and cache.

@@ -42,12 +42,12 @@ int most_that_fit(const Node& node, const Request& request) {
   return -1;
 }
 
-// A request that differs from the defaults in its ranks, threads and seat.
-Request asking(int ranks, int threads = 1, ProgressSeat seat = ProgressSeat::kAuto) {
+// A request that differs from the defaults in its ranks, threads and progress CPU.
+Request asking(int ranks, int threads = 1, ProgressCpu progress = ProgressCpu::kAuto) {
   Request request;
   request.ranks = ranks;
   request.threads = threads;
-  request.progress = seat;
+  request.progress = progress;
   return request;
 }
 
@@ -72,8 +72,8 @@ TEST(Plan, ProgressTakesACoreThenASiblingThenNothing) {
   EXPECT_EQ(map_of(smt, asking(2)), (Lines{"0-1+2 n0", "4-5+6 n1"}));
   EXPECT_EQ(map_of(smt, asking(2, 2)), (Lines{"0-2+3 n0", "4-6+7 n1"}));
   EXPECT_EQ(map_of(node_with("core:2 pu:1"), asking(2)), (Lines{"0 n0", "1 n0"}));
-  EXPECT_EQ(most_that_fit(smt, asking(3, 1, ProgressSeat::kCore)), 2);
-  EXPECT_EQ(most_that_fit(node_with("core:2 pu:1"), asking(1, 1, ProgressSeat::kSmt)), 0);
+  EXPECT_EQ(most_that_fit(smt, asking(3, 1, ProgressCpu::kCore)), 2);
+  EXPECT_EQ(most_that_fit(node_with("core:2 pu:1"), asking(1, 1, ProgressCpu::kSmt)), 0);
 }
 
 TEST(Plan, ARankTooWideForANumaNodeTakesAPackageOrTheMachine) {
@@ -92,7 +92,7 @@ TEST(Plan, AGpuWithNoCpusNearTakesTheNearestNodeWithRoom) {
 
 TEST(Plan, HonoursStridesShiftsAndIdleCores) {
   const Node node = node_with("numa:2 core:16 pu:1", {0, 0, 1, 1});
-  Request request = asking(4, 2, ProgressSeat::kNone);
+  Request request = asking(4, 2, ProgressCpu::kNone);
   request.num_gpus = 2;
   request.gpu_start = 1;
   request.gpu_stride = 2;
@@ -101,7 +101,7 @@ TEST(Plan, HonoursStridesShiftsAndIdleCores) {
   EXPECT_EQ(map_of(node, request), (Lines{"1-2 n0 g1", "4-5 n0 g1", "17-18 n1 g3", "20-21 n1 g3"}));
   request.omp_stride = 2;
   request.rank_stride = 8;
-  request.progress = ProgressSeat::kCore;
+  request.progress = ProgressCpu::kCore;
   EXPECT_EQ(map_of(node, request),
             (Lines{"1,3+4 n0 g1", "9,11+12 n0 g1", "17,19+20 n1 g3", "25,27+28 n1 g3"}));
   request.num_gpus = 3;
@@ -110,7 +110,7 @@ TEST(Plan, HonoursStridesShiftsAndIdleCores) {
 
 TEST(Plan, StridesMayInterleaveButNotCollide) {
   const Node node = node_with("core:8 pu:1");
-  Request request = asking(2, 2, ProgressSeat::kNone);
+  Request request = asking(2, 2, ProgressCpu::kNone);
   request.rank_stride = 1;
   EXPECT_EQ(most_that_fit(node, request), 1);
   request.omp_stride = 4;
@@ -136,7 +136,7 @@ TEST(Plan, ARankStaysInsideOneL3WhereItFits) {
   EXPECT_EQ(map_of(node, asking(3, 5)), (Lines{"0-4 n0", "5-9 n0", "10-14 n0"}));
   EXPECT_EQ(map_of(node, asking(1, 12)), (Lines{"0-11+12 n0"}));
   EXPECT_EQ(map_of(node, asking(2, 3)), (Lines{"0-2+3 n0", "4-6+7 n0"}));
-  Request strided = asking(2, 6, ProgressSeat::kNone);
+  Request strided = asking(2, 6, ProgressCpu::kNone);
   strided.rank_stride = 6;
   EXPECT_EQ(map_of(node, strided), (Lines{"0-5 n0", "6-11 n0"}));
 }
@@ -210,7 +210,7 @@ TEST(Plan, EveryPlanIsDisjointAllowedAndNonEmpty) {
     for (int gpu = below(3) * below(5); gpu > 0; --gpu) {
       node.gpus.add(below(8) ? std::optional{below(node.numa_distance.size())} : std::nullopt);
     }
-    Request request = asking(1 + below(8), 1 + below(3), static_cast<ProgressSeat>(below(4)));
+    Request request = asking(1 + below(8), 1 + below(3), static_cast<ProgressCpu>(below(4)));
     if (below(4) == 0) request.rank_stride = 1 + below(5);
     request.omp_stride = 1 + below(4) / 3;
     request.cpu_shift = below(4) / 3;
