@@ -33,6 +33,9 @@ class Stream {
   virtual ~Stream() = default;
   // By the copy engine, between any two kinds of memory.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  // The same for `rows` rows of `width` bytes, which begin a pitch apart.
+  virtual void copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                         std::size_t width, std::size_t rows) = 0;
   // These three run kernels, so the device must be able to reach the memory.
   virtual void copy_by_kernel(void* to, const void* from, std::size_t bytes) = 0;
   virtual void fill(void* data, std::size_t bytes, Pattern pattern) = 0;

@@ -15,7 +15,13 @@ inline constexpr std::size_t kPatternPeriod = 1021;
 struct Pattern {
   double base;
   double step;
+  // If not 0, every second run of so many bytes is a gap, and holds `gap` in place of the values.
+  std::size_t run_bytes = 0;
+  unsigned char gap = 0;
 
+  [[nodiscard]] constexpr bool is_gap(std::size_t offset) const {
+    return run_bytes != 0 && offset / run_bytes % 2 == 1;
+  }
   [[nodiscard]] constexpr double at(std::size_t index) const {
     return base + step * static_cast<double>(index % kPatternPeriod);
   }

@@ -17,9 +17,16 @@ constexpr std::size_t kSlots = 6;
 // Slices hold whole doubles, for reductions, and start on page boundaries of their block.
 constexpr std::size_t kSliceUnit = 4096;
 
-std::size_t slice_for(std::size_t block_bytes) {
-  const std::size_t even = block_bytes / kSlicesWanted / kSliceUnit * kSliceUnit;
-  return std::min(block_bytes, std::clamp(even, kShortestSlice, kLongestSlice));
+std::size_t slice_for(const Layout& layout) {
+  const std::size_t even = layout.block_bytes / kSlicesWanted / kSliceUnit * kSliceUnit;
+  const std::size_t wanted = std::clamp(even, kShortestSlice, kLongestSlice);
+  const std::size_t run = std::max<std::size_t>(layout.run_bytes, 1);
+  return std::min(layout.block_bytes, std::max(run, wanted / run * run));
+}
+
+// Of a slice. A contiguous one is a single row.
+std::size_t row_bytes(const Layout& layout, std::size_t length) {
+  return layout.run_bytes == 0 ? length : layout.run_bytes;
 }
 
 bool has_passed(const std::unique_ptr<Event>& event) { return !event || event->reached(); }
@@ -27,7 +34,7 @@ bool has_passed(const std::unique_ptr<Event>& event) { return !event || event->r
 }  // namespace
 
 Slicing::Slicing(const Layout& layout)
-    : slice_bytes{slice_for(layout.block_bytes)},
+    : slice_bytes{slice_for(layout)},
       slices_per_message{slice_bytes == 0 ? 1 : (layout.block_bytes - 1) / slice_bytes + 1},
       slices{slices_per_message * layout.messages},
       slots{std::min(slices, std::max(kSlots, layout.messages))},
@@ -89,8 +96,8 @@ std::size_t Pipeline::length_of(std::size_t slice) const {
 
 std::size_t Pipeline::offset_of(std::size_t slice, std::size_t block, std::size_t blocks) const {
   const std::size_t message = slice / slicing_.slices_per_message;
-  return (message * blocks + block) * layout_.block_bytes +
-         slice % slicing_.slices_per_message * slicing_.slice_bytes;
+  return layout_.extent((message * blocks + block) * layout_.block_bytes +
+                        slice % slicing_.slices_per_message * slicing_.slice_bytes);
 }
 
 void Pipeline::download(std::size_t slice) {
@@ -101,9 +108,11 @@ void Pipeline::download(std::size_t slice) {
   }
   if (!to_host_) return;
   const std::size_t length = length_of(slice);
+  const std::size_t row = row_bytes(layout_, length);
   for (std::size_t block = 0; block < layout_.send_blocks; ++block) {
-    to_host_->copy(slot.send + block * length, send_ + offset_of(slice, block, layout_.send_blocks),
-                   length);
+    to_host_->copy_rows(slot.send + block * length, row,
+                        send_ + offset_of(slice, block, layout_.send_blocks), layout_.extent(row),
+                        row, length / row);
   }
   slot.downloaded->record();
 }
@@ -112,9 +121,11 @@ void Pipeline::upload(std::size_t slice) {
   if (!to_device_) return;
   Slot& slot = slot_of(slice);
   const std::size_t length = length_of(slice);
+  const std::size_t row = row_bytes(layout_, length);
   for (std::size_t block = 0; block < layout_.receive_blocks; ++block) {
-    to_device_->copy(receive_ + offset_of(slice, block, layout_.receive_blocks),
-                     slot.receive + block * length, length);
+    to_device_->copy_rows(receive_ + offset_of(slice, block, layout_.receive_blocks),
+                          layout_.extent(row), slot.receive + block * length, row, row,
+                          length / row);
   }
   slot.uploaded->record();
 }

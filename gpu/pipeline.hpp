@@ -18,15 +18,24 @@ struct Layout {
   std::size_t send_blocks = 0;
   std::size_t receive_blocks = 0;
   std::size_t messages = 1;
+  // If not 0, a block is made of runs of so many bytes, each followed by a gap of that size.
+  std::size_t run_bytes = 0;
 
-  [[nodiscard]] std::size_t send_bytes() const { return messages * send_blocks * block_bytes; }
+  // The memory that so many bytes of a block take up.
+  [[nodiscard]] std::size_t extent(std::size_t bytes) const {
+    return run_bytes == 0 ? bytes : 2 * bytes;
+  }
+  [[nodiscard]] std::size_t send_bytes() const {
+    return extent(messages * send_blocks * block_bytes);
+  }
   [[nodiscard]] std::size_t receive_bytes() const {
-    return messages * receive_blocks * block_bytes;
+    return extent(messages * receive_blocks * block_bytes);
   }
 };
 
 // The transport. A slice is the same operation on shorter blocks. Slices start in order, and a
-// slot is not used again before it has finished.
+// slot is not used again before it has finished. Slices of device memory come without their
+// gaps, and those of host memory with them.
 class Channel {
  public:
   virtual ~Channel() = default;
@@ -34,7 +43,8 @@ class Channel {
   virtual bool finished(std::size_t slot) = 0;
 };
 
-// How a layout is cut. Slices depend on the block size alone, so all ranks cut alike.
+// How a layout is cut. Slices depend on the sizes of a block and a run alone, so all ranks cut
+// alike.
 struct Slicing {
   explicit Slicing(const Layout& layout);
 

@@ -92,6 +92,13 @@ class VendorStream final : public Stream {
     GPU_CALL(SetDevice, device_);
     GPU_CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), stream_);
   }
+  void copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                 std::size_t width, std::size_t rows) override {
+    if (rows == 1) return copy(to, from, width);  // A pitch has a limit, of about 2 GiB.
+    GPU_CALL(SetDevice, device_);
+    GPU_CALL(Memcpy2DAsync, to, to_pitch, from, from_pitch, width, rows, GPU(MemcpyDefault),
+             stream_);
+  }
   void copy_by_kernel(void* to, const void* from, std::size_t bytes) override {
     launch(kernels::copy, blocks_for(bytes), to, from, bytes);
   }

@@ -26,16 +26,26 @@ __device__ std::size_t whole_units(const void* data, std::size_t bytes) {
   return reinterpret_cast<std::uintptr_t>(data) % sizeof(Unit) == 0 ? bytes / sizeof(Unit) : 0;
 }
 
-__device__ inline Word word_at(Pattern pattern, std::size_t index) {
+// None if a word may lie partly in a gap.
+__device__ inline std::size_t whole_words(const void* data, std::size_t bytes, Pattern pattern) {
+  return pattern.run_bytes % sizeof(Word) == 0 ? whole_units<Word>(data, bytes) : 0;
+}
+
+__device__ inline Word value_at(Pattern pattern, std::size_t index) {
   return static_cast<Word>(__double_as_longlong(pattern.at(index)));
+}
+__device__ inline Word word_at(Pattern pattern, std::size_t index) {
+  return pattern.is_gap(index * sizeof(Word)) ? pattern.gap * 0x0101010101010101ULL
+                                              : value_at(pattern, index);
 }
 // GPUs are little-endian.
 __device__ inline unsigned char byte_at(Pattern pattern, std::size_t offset) {
-  return static_cast<unsigned char>(word_at(pattern, offset / 8) >> (offset % 8 * 8));
+  if (pattern.is_gap(offset)) return pattern.gap;
+  return static_cast<unsigned char>(value_at(pattern, offset / 8) >> (offset % 8 * 8));
 }
 
 static __global__ void fill(void* data, std::size_t bytes, Pattern pattern) {
-  const std::size_t words = whole_units<Word>(data, bytes);
+  const std::size_t words = whole_words(data, bytes, pattern);
   for (std::size_t i = first_index(); i < words; i += stride()) {
     static_cast<Word*>(data)[i] = word_at(pattern, i);
   }
@@ -46,7 +56,7 @@ static __global__ void fill(void* data, std::size_t bytes, Pattern pattern) {
 
 // Lowers *first to the offset of the first wrong byte.
 static __global__ void verify(const void* data, std::size_t bytes, Pattern pattern, Word* first) {
-  const std::size_t words = whole_units<Word>(data, bytes);
+  const std::size_t words = whole_words(data, bytes, pattern);
   for (std::size_t i = first_index(); i < words; i += stride()) {
     Word difference = static_cast<const Word*>(data)[i] ^ word_at(pattern, i);
     if (difference == 0) continue;

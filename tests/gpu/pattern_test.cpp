@@ -26,6 +26,22 @@ TEST(Pattern, EndsWithTheLeadingBytesOfTheNextValue) {
   EXPECT_EQ(bytes.back(), 0xEE);
 }
 
+TEST(Pattern, EverySecondRunIsAGapAndIsCheckedToo) {
+  std::vector<unsigned char> plain(30000);
+  fill(plain.data(), plain.size(), {5, 2});
+  for (const std::size_t run : {1, 24, 10000}) {
+    const Pattern strided{5, 2, run, 0xEE};
+    std::vector<unsigned char> expected = plain;
+    for (std::size_t at = run; at < plain.size(); at += 2 * run)
+      std::memset(&expected[at], 0xEE, run);
+    std::vector<unsigned char> bytes(plain.size());
+    fill(bytes.data(), bytes.size(), strided);
+    EXPECT_EQ(bytes, expected);
+    bytes[2 * run - 1] = 0;
+    EXPECT_EQ(first_mismatch(bytes.data(), bytes.size(), strided), 2 * run - 1);
+  }
+}
+
 TEST(Pattern, NamesTheFirstWrongByte) {
   for (const std::size_t size : {1, 8, 13, 8168, 8169, 30001}) {
     std::vector<unsigned char> bytes(size);

@@ -74,6 +74,23 @@ TEST_F(DeviceTest, PipelineDeliversEveryBlockOfEveryMessage) {
   }
 }
 
+TEST_F(DeviceTest, PipelineMovesRunsAndLeavesTheGaps) {
+  for (const std::size_t run : {3, 1000, 300000}) {
+    const Layout layout{600000, 1, 1, 1, run};
+    const std::size_t bytes = layout.send_bytes();
+    const Allocation send = device_->allocate(Memory::kDevice, bytes);
+    const Allocation receive = device_->allocate(Memory::kDevice, bytes);
+    stream_->fill(send.get(), bytes, {3, 5, run, 1});
+    stream_->fill(receive.get(), bytes, {0, 0, run, 2});
+    stream_->wait();
+    Mirror channel{1};
+    Pipeline pipeline{device_.get(), layout, channel};
+    run_to_end(pipeline, send.get(), receive.get());
+    EXPECT_EQ(stream_->first_mismatch(receive.get(), bytes, {3, 5, run, 2}), std::nullopt);
+    EXPECT_EQ(stream_->first_mismatch(receive.get(), bytes, {3, 5, run, 1}), run);
+  }
+}
+
 TEST(Pipeline, SlicesHostMemoryInPlaceWithSeveralSlicesInFlight) {
   constexpr std::size_t kSlice = 256 << 10;
   const Layout layout{8 * kSlice + 5, 1, 1};

@@ -235,6 +235,18 @@ Error_t MemcpyAsync(void* to, const void* from, std::size_t bytes, Flag /*kind*/
   });
 }
 
+Error_t Memcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                      std::size_t width, std::size_t rows, Flag /*kind*/, Stream_t stream) {
+  if (width > std::min(to_pitch, from_pitch)) return ErrorInvalidValue;
+  return enqueue(stream, [=] {
+    auto* target = static_cast<std::byte*>(locate(to, (rows - 1) * to_pitch + width, false));
+    auto* source = static_cast<std::byte*>(locate(from, (rows - 1) * from_pitch + width, false));
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::memcpy(target + row * to_pitch, source + row * from_pitch, width);
+    }
+  });
+}
+
 Error_t MemsetAsync(void* data, int value, std::size_t bytes, Stream_t stream) {
   return enqueue(stream, [=] { std::memset(reach(data, bytes), value, bytes); });
 }

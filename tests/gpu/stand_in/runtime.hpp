@@ -70,6 +70,8 @@ Error_t EventQuery(Event_t event);
 Error_t EventSynchronize(Event_t event);
 Error_t EventDestroy(Event_t event);
 Error_t MemcpyAsync(void* to, const void* from, std::size_t bytes, Flag kind, Stream_t stream);
+Error_t Memcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                      std::size_t width, std::size_t rows, Flag kind, Stream_t stream);
 Error_t MemsetAsync(void* data, int value, std::size_t bytes, Stream_t stream);
 
 // The calling thread's device, or -1.
