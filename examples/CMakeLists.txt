@@ -8,3 +8,12 @@ find_package(Overlap 0.1 REQUIRED)
 
 add_executable(exchange exchange.c)
 target_link_libraries(exchange PRIVATE Overlap::progress Overlap::ndelay)
+
+# For overlap_pt2pt --modes mine=libmine.so, and for overlap_pattern libhalo.so.
+find_package(Threads REQUIRED)
+add_library(mine MODULE strategy.c)
+target_link_libraries(mine PRIVATE Overlap::mpi Threads::Threads)
+
+add_library(halo MODULE halo3d.c)
+target_include_directories(halo PRIVATE "${Overlap_INCLUDE_DIR}")
+target_link_libraries(halo PRIVATE Overlap::mpi)

@@ -23,7 +23,7 @@ std::optional<std::string> parse_command_line(int argc, const char* const* argv,
         flag.value_name.empty()
             ? app.add_flag(flag.names)->description(help)->disable_flag_override()
             : app.add_option(flag.names)->description(help)->type_name(flag.value_name);
-    given.push_back(option->take_last());
+    given.push_back(option->take_last()->required(flag.required));
   }
   try {
     app.parse(argc, argv);

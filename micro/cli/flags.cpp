@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "micro/cli/errors.hpp"
 #include "micro/cli/parse.hpp"
 
@@ -13,15 +11,6 @@ namespace {
 
 // Every sample is kept: ten million for each of a sweep's cells is several gigabytes.
 constexpr long kMostSamples = 10'000'000;
-
-std::vector<Mode> parse_modes(const std::string& text) {
-  std::vector<Mode> modes;
-  for (const std::size_t index : parse_choices(text, kModeNames)) {
-    modes.push_back(static_cast<Mode>(index));
-  }
-  std::ranges::sort(modes);
-  return modes;
-}
 
 }  // namespace
 
@@ -42,6 +31,23 @@ Flag window_flag(Options& options, const std::string& default_windows) {
           [&](Text text) { options.windows = parse_choices(text, kWindowNames); }, default_windows};
 }
 
+Flags layout_flags(Options& options) {
+  return {
+      {"--layout", "LAYOUT",
+       "contiguous, or strided (a vector datatype; -m is the bytes that move)",
+       [&](Text text) {
+         options.strided = parse_choice(text, {"contiguous", "strided"}) == 1;
+       },
+       "contiguous"},
+      {"--block", "SIZE",
+       "For strided: a block, and the gap after it [1K, or the message if that is less]",
+       [&](Text text) {
+         options.block_bytes = parse_size(text);
+         if (!options.strided) throw UsageError{"it needs --layout strided"};
+       }},
+  };
+}
+
 Flags common_flags(Options& options, const std::vector<std::string>& extra_formats) {
   std::vector<std::string> formats{"table", "csv", "json"};
   formats.insert(formats.end(), extra_formats.begin(), extra_formats.end());
@@ -49,7 +55,8 @@ Flags common_flags(Options& options, const std::vector<std::string>& extra_forma
       {"--modes", "A,B",
        "Columns, where there is compute: none (no thread), test (no thread; the rank calls into "
        "MPI as it computes), progress (a thread on the rank's CPUs), "
-       "offloaded (a thread on another CPU) [none,progress,offloaded]",
+       "offloaded (a thread on another CPU), NAME=PATH (your own strategy, in a shared library) "
+       "[none,progress,offloaded]",
        [&](Text text) { options.modes = parse_modes(text); }},
       {"-i,--iterations", "N", "Samples for each cell [15, and more where they are quick]",
        [&](Text text) { options.samples = parse_integer(text, 1, kMostSamples); }},
@@ -59,8 +66,12 @@ Flags common_flags(Options& options, const std::vector<std::string>& extra_forma
       {"--max-time", "SECONDS", "Budget for the run: it takes fewer samples, never fewer rows",
        [&](Text text) { options.max_time_s = parse_seconds(text); },
        fmt::format("{:g}", options.max_time_s)},
+      {"--start", "HOW", "Ranks begin a sample after a barrier, or at one time on a common clock",
+       [&](Text text) { options.start = static_cast<Start>(parse_choice(text, kStartNames)); },
+       "barrier"},
       {"--thread-level", "LEVEL",
-       "serialized or multiple [serialized; single for plain figures alone]",
+       "serialized or multiple [serialized; multiple with a strategy; single for plain figures "
+       "alone]",
        [&](Text text) {
          options.thread_level =
              static_cast<ThreadLevel>(1 + parse_choice(text, {"serialized", "multiple"}));

@@ -15,6 +15,7 @@ struct Flag {
   std::string help;
   std::function<void(Text value)> set;  // Throws UsageError.
   std::string default_value{};          // If not empty, `set` gets it first.
+  bool required = false;
 };
 using Flags = std::vector<Flag>;
 Flags joined(const std::vector<Flags>& parts);
@@ -29,6 +30,8 @@ Flags sweep_flags(Options& options);
 // --op; the first name is the default.
 Flag operation_flag(Options& options, const std::vector<std::string>& names);
 Flag window_flag(Options& options, const std::string& default_windows);
+// --layout and --block.
+Flags layout_flags(Options& options);
 // gpu_flags, --compute-kind and --test-every: for every benchmark that computes.
 Flags compute_flags(Options& options);
 // -d, --transfer and --compute-with. The next two must come after them in a table.

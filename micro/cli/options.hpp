@@ -8,14 +8,10 @@
 #include <vector>
 
 #include "gpu/runtime.hpp"
+#include "micro/cli/mode.hpp"
 #include "micro/cli/parse.hpp"
 
 namespace overlap::micro {
-
-enum class Mode { none, test, progress, offloaded };
-inline const std::vector<std::string> kModeNames{"none", "test", "progress", "offloaded"};
-inline const std::string& name_of(Mode mode) { return kModeNames[static_cast<std::size_t>(mode)]; }
-inline bool has_thread(Mode mode) { return mode == Mode::progress || mode == Mode::offloaded; }
 
 enum class ComputeKind { arithmetic, memory };
 inline const std::vector<std::string> kComputeKindNames{"arithmetic", "memory"};
@@ -25,6 +21,9 @@ inline const std::vector<std::string> kWindowNames{"create", "allocate", "dynami
 
 enum class Side { all, sender, receiver };
 inline const std::vector<std::string> kSideNames{"all", "sender", "receiver"};
+
+enum class Start { barrier, clock };
+inline const std::vector<std::string> kStartNames{"barrier", "clock"};
 
 enum class ThreadLevel { single, serialized, multiple };
 
@@ -50,16 +49,20 @@ struct Options {
   std::vector<std::size_t> sizes;
   std::vector<std::size_t> windows;  // WindowKind values.
   int ops_per_target = 1;
-  bool one_way = false;  // Even where all compute, only the lower half post one-sided operations.
   std::size_t messages_in_flight = 1;
   bool persistent = false;
   bool blocking = false;
+  bool strided = false;
+  std::optional<std::size_t> block_bytes;  // Empty: the default for each size.
+  std::optional<int> partitions;
+  std::optional<std::string> pattern;  // The path of a user's operation.
 
   std::vector<Amount> compute;
   ComputeKind compute_kind = ComputeKind::arithmetic;
   std::chrono::nanoseconds test_every{};
   std::vector<Mode> modes{Mode::none, Mode::progress, Mode::offloaded};
   Side compute_on = Side::all;
+  Start start = Start::barrier;
   std::optional<long> samples;  // Empty: the sampler decides.
   long warmups = 10;
   double max_time_s = 240;

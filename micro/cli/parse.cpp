@@ -23,14 +23,6 @@ constexpr double kLongestNs = 1e12;
 constexpr std::array<std::pair<std::string_view, double>, 5> kTimeUnits{
     {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"µs", 1e3}, {"ns", 1}}};
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t begin = 0; begin <= text.size(); begin += parts.back().size() + 1) {
-    parts.push_back(text.substr(begin, text.find(separator, begin) - begin));
-  }
-  return parts;
-}
-
 template <class T>
 bool read_whole(std::string_view text, T& value) {
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -50,6 +42,14 @@ long parse_amount(std::string_view text, bool fixed) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; begin <= text.size(); begin += parts.back().size() + 1) {
+    parts.push_back(text.substr(begin, text.find(separator, begin) - begin));
+  }
+  return parts;
+}
 
 long parse_integer(std::string_view text, long least, long most) {
   long value = 0;

@@ -9,6 +9,8 @@
 
 namespace overlap::micro {
 
+std::vector<std::string_view> split(std::string_view text, char separator);
+
 long parse_integer(std::string_view text, long least, long most);
 double parse_seconds(std::string_view text);
 

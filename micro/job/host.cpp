@@ -62,6 +62,11 @@ std::optional<double> received_bytes(const std::string& interface, const fs::pat
   return counters ? std::optional{std::stod(*counters)} : std::nullopt;
 }
 
+long voluntary_switches(pid_t thread) {
+  const fs::path status = fs::path{"/proc/self/task"} / std::to_string(thread) / "status";
+  return std::stol(field_of(status, "voluntary_ctxt_switches").value_or("0"));
+}
+
 std::optional<std::size_t> last_cache_bytes() {
   const placement::Topology topology;
   topology.load();

@@ -1,6 +1,8 @@
 // What Linux says about this node.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -20,6 +22,8 @@ std::optional<double> available_memory_bytes(const std::filesystem::path& root =
 // What has arrived on an interface of this process's network namespace.
 std::optional<double> received_bytes(const std::string& interface,
                                      const std::filesystem::path& root = "/");
+// How often a thread of this process has gone to sleep; 0 once it has ended.
+long voluntary_switches(pid_t thread);
 // The size of one cache of the last level, if hwloc knows it.
 std::optional<std::size_t> last_cache_bytes();
 

@@ -23,6 +23,13 @@ struct RankInfo {
   std::string gpu{};  // The bus id of its device, if it has opened one.
 };
 
+// A strategy's or a pattern's.
+struct LibraryFile {
+  std::string name;
+  std::string path;
+  std::string sha256{};
+};
+
 // The same on every rank up to `gpus_shared`; the rest is as this rank sees it.
 struct Job {
   std::vector<RankInfo> ranks;
@@ -41,18 +48,18 @@ struct Job {
   std::optional<bool> gpu_aware;  // What the MPI says of itself; the same on every rank.
   bool test_device = false;
   std::optional<int> declared_ranks_per_node;
-  std::optional<std::string> link_rate;
+  std::optional<std::string> link_rate, link_latency;
   std::string link_interface;  // Where the emulated link's traffic arrives, if there is one.
   bool preloaded = false;
-  std::map<std::string, std::string> environment;
+  // Only rank 0 has these two. A value is given only if it is known to be harmless.
+  std::map<std::string, std::optional<std::string>> environment;
+  std::optional<std::string> ld_preload;
+  std::vector<LibraryFile> strategies;
+  std::optional<LibraryFile> pattern;
 };
 
 // Fills in what follows from `job.ranks`. Pure.
 void derive_layout(Job& job);
-// Whether meta.json may record this variable. Pure.
-bool is_tuning_variable(const std::string& name);
-// Whether the MPI runs a progress thread of its own, which no baseline can switch off. Pure.
-bool has_mpi_thread(const Job& job);
 // What a reader of the figures should know about this set-up. Pure.
 std::vector<std::string> setup_warnings(const Job& job);
 

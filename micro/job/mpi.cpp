@@ -1,5 +1,6 @@
 #include "micro/job/mpi.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -41,20 +42,25 @@ void throw_mpi_error(int result, const char* call) {
                                        mpi_error_text(result))};
 }
 
+void* find_call(const std::string& name) {
+  void* standard = dlsym(RTLD_DEFAULT, ("MPI_" + name).c_str());
+  return standard != nullptr ? standard : dlsym(RTLD_DEFAULT, ("MPIX_" + name).c_str());
+}
+
 Comm::Comm(std::chrono::microseconds nap) : nap_{nap} {
   OVERLAP_CHECK(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
   OVERLAP_CHECK(MPI_Comm_size(MPI_COMM_WORLD, &size_));
 }
 
-void Comm::max(std::span<double> values) const {
+void Comm::reduce(std::span<double> values, MPI_Op op) const {
   const int count = static_cast<int>(values.size());
   if (nap_.count() == 0) {
-    OVERLAP_CHECK(MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, MPI_MAX, *this));
+    OVERLAP_CHECK(MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, op, *this));
     return;
   }
   MPI_Request request = MPI_REQUEST_NULL;
   OVERLAP_CHECK(
-      MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, MPI_MAX, *this, &request));
+      MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, op, *this, &request));
   // A test may handle a single message, and other ranks may be waiting for many.
   constexpr int kTestsBetweenNaps = 32;
   for (int done = 0, tests = 1; done == 0; ++tests) {

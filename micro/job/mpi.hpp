@@ -15,6 +15,10 @@ std::string mpi_version();
 std::string mpi_error_text(int result);
 [[noreturn]] void throw_mpi_error(int result, const char* call);
 
+// A call of MPI 4 by its name less "MPI_", or its MPIX_ forerunner; null if this MPI has neither.
+// No macro tells: Open MPI 5 has many, and calls itself MPI 3.1.
+void* find_call(const std::string& name);
+
 // Takes an MPI call, and names it if it fails.
 #define OVERLAP_CHECK(call)                                                      \
   do {                                                                           \
@@ -35,12 +39,16 @@ class Comm {
   [[nodiscard]] int size() const { return size_; }
 
   // Collective: replaces each value by the largest among the ranks.
-  void max(std::span<double> values) const;
+  void max(std::span<double> values) const { reduce(values, MPI_MAX); }
   [[nodiscard]] double max(double value) const;
+  void sum(std::span<double> values) const { reduce(values, MPI_SUM); }
+  void barrier() const { static_cast<void>(max(0)); }
   // Lets others run, for a moment, in a loop that waits.
   void idle() const;
 
  private:
+  void reduce(std::span<double> values, MPI_Op op) const;
+
   int rank_ = 0;
   int size_ = 0;
   std::chrono::microseconds nap_;
@@ -59,6 +67,7 @@ class Requests {
   bool test();
 
   // For persistent requests, which stay until they are freed.
+  MPI_Request& front() { return requests_.front(); }
   void start();
   void wait_and_keep();
   bool test_and_keep();

@@ -9,6 +9,7 @@
 #include "micro/job/accelerator.hpp"
 #include "micro/job/job.hpp"
 #include "micro/job/mpi.hpp"
+#include "micro/job/variables.hpp"
 #include "support/node.hpp"
 
 namespace overlap::micro {
@@ -48,6 +49,16 @@ void describe_gpu(Job& job) {
   job.gpu_aware = refusal.empty() ? aware : false;
 }
 
+void record_environment(Job& job) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text{*entry};
+    const std::string name = text.substr(0, text.find('='));
+    const std::string value = text.substr(text.find('=') + 1);
+    if (is_tuning_variable(name)) job.environment[name] = if_harmless(name, value);
+    if (name == "LD_PRELOAD") job.ld_preload = if_harmless(name, value).value_or("<withheld>");
+  }
+}
+
 }  // namespace
 
 bool preload_is_on() {
@@ -77,14 +88,11 @@ Job survey_job(int argc, const char* const* argv, const Options& options,
   job.declared_ranks_per_node = options.declared_ranks_per_node;
   if (const char* rate = std::getenv("OVERLAP_LINK_RATE")) {
     job.link_rate = rate;
+    if (const char* latency = std::getenv("OVERLAP_LINK_LATENCY")) job.link_latency = latency;
     job.link_interface = std::getenv("OVERLAP_LINK_NODES") != nullptr ? "eth0" : "lo";
   }
   job.preloaded = preload_is_on();
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text{*entry};
-    const std::string name{text.substr(0, text.find('='))};
-    if (is_tuning_variable(name)) job.environment[name] = text.substr(text.find('=') + 1);
-  }
+  if (support::world_rank() == 0) record_environment(job);
   return job;
 }
 

@@ -12,7 +12,7 @@ Compute::Compute(const Options& options, const Job& job, const Comm& comm)
     return;
   }
   memory_.emplace();
-  static_cast<void>(comm.max(0));  // A barrier.
+  comm.barrier();
   memory_->calibrate();
 }
 

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 #include "progress/loader/port.hpp"
 #include "progress/progress.h"
+#include "support/node.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -36,26 +38,56 @@ ModeSwitch::ModeSwitch(const Comm& comm, bool threaded) : comm_{comm}, threaded_
 }
 
 ModeSwitch::~ModeSwitch() {
+  for (const Strategy& strategy : strategies_) {
+    // After an error of this rank alone the job aborts, and the others would not join in.
+    if (std::uncaught_exceptions() == 0) strategy.finalize();
+  }
   if (threaded_) progress_finalize();
 }
 
-void ModeSwitch::enter(Mode mode) {
+void ModeSwitch::add(std::vector<Strategy> strategies) {
+  for (Strategy& strategy : strategies) {
+    const std::string problem = support::first_error(strategy.init());
+    if (!problem.empty()) {
+      for (const Strategy& earlier : std::exchange(strategies_, {})) earlier.finalize();
+      throw UsageError{problem};
+    }
+    strategies_.push_back(std::move(strategy));
+    enter(strategies_.back().mode());
+    enter(Mode::none);
+  }
+}
+
+void ModeSwitch::enter(const Mode& mode) {
   if (!threaded_) return;
-  mode_ = mode;
-  use_wrappers(has_thread(mode));
-  if (!has_thread(mode)) {
+  strategy_ = nullptr;
+  for (Strategy& each : strategies_) {
+    if (each.mode() == mode) {
+      strategy_ = &each;
+    } else {
+      each.leave();
+    }
+  }
+  ours_ = mode.has_our_thread();
+  // The libprogress that we link can be a strategy too, and then has its default placement.
+  const bool linked =
+      strategy_ != nullptr && strategy_->library().find<int()>("progress_start") == progress_start;
+  use_wrappers(ours_ || linked);
+  if (ours_ || linked) {
+    check_progress(progress_set_placement(linked                   ? PROGRESS_PLACEMENT_DEFAULT
+                                          : mode == Mode::progress ? PROGRESS_PLACEMENT_INHERIT
+                                                                   : PROGRESS_PLACEMENT_OFFLOAD));
+  } else {
     const auto give_up = std::chrono::steady_clock::now() + kLongestSettling;
     while (current_stats().parked == 0 && std::chrono::steady_clock::now() < give_up) comm_.idle();
-    return;
   }
-  check_progress(progress_set_placement(mode == Mode::progress ? PROGRESS_PLACEMENT_INHERIT
-                                                               : PROGRESS_PLACEMENT_OFFLOAD));
+  if (strategy_ != nullptr) strategy_->enter();
   start();
   stop();
 }
 
-std::string ModeSwitch::placement(Mode mode) {
-  if (!has_thread(mode)) return {};
+std::string ModeSwitch::placement(const Mode& mode) {
+  if (!mode.has_our_thread()) return {};
   static constexpr std::array kNames{"", "dedicated", "smt", "shared", "contended"};
   static_assert(PROGRESS_ON_DEDICATED == 1 && PROGRESS_ON_CONTENDED == 4);
   enter(mode);
@@ -69,11 +101,13 @@ void ModeSwitch::set_hook(void (*hook)(void*), void* argument) {
 void ModeSwitch::clear_hook() noexcept { progress_set_hook(nullptr, nullptr); }
 
 void ModeSwitch::start() const {
-  if (has_thread(mode_)) check_progress(progress_start());
+  if (ours_) check_progress(progress_start());
+  if (strategy_ != nullptr) strategy_->start();
 }
 
 void ModeSwitch::stop() const {
-  if (has_thread(mode_)) check_progress(progress_stop());
+  if (ours_) check_progress(progress_stop());
+  if (strategy_ != nullptr) strategy_->stop();
 }
 
 }  // namespace overlap::micro

@@ -1,10 +1,11 @@
-// Switches libprogress between the modes of a table.
+// Switches libprogress and the loaded strategies between the modes of a table.
 #pragma once
 
 #include <string>
 
 #include "micro/cli/options.hpp"
 #include "micro/job/mpi.hpp"
+#include "micro/measure/strategy.hpp"
 
 namespace overlap::micro {
 
@@ -26,11 +27,15 @@ class ModeSwitch {
   ModeSwitch(const ModeSwitch&) = delete;
   ModeSwitch& operator=(const ModeSwitch&) = delete;
 
+  // Collective. Initialises them, and leaves each stopped. Throws UsageError.
+  void add(std::vector<Strategy> strategies);
+  std::vector<Strategy>& strategies() { return strategies_; }
+
   // Not timed. Afterwards the thread is as in a loop that has used `mode` for a while: for `none`,
   // asleep with no timer.
-  void enter(Mode mode);
-  // Collective: where the threads of `mode` run, at worst. Empty for `none`.
-  std::string placement(Mode mode);
+  void enter(const Mode& mode);
+  // Collective: where the threads of `mode` run, at worst. Empty unless they are ours.
+  std::string placement(const Mode& mode);
 
   // The thread calls hook(argument) before each poll.
   static void set_hook(void (*hook)(void*), void* argument);
@@ -43,7 +48,9 @@ class ModeSwitch {
  private:
   const Comm& comm_;
   bool threaded_;
-  Mode mode_ = Mode::none;
+  bool ours_ = false;  // Whether the current mode has our thread.
+  std::vector<Strategy> strategies_;
+  Strategy* strategy_ = nullptr;  // That of the current mode.
 };
 
 }  // namespace overlap::micro

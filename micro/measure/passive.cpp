@@ -27,7 +27,7 @@ class Passive {
  public:
   Passive(Session& session, Sampler& sampler)
       : session_{session}, operation_{sampler.operation()}, sampler_{sampler} {
-    for (const Mode mode : session.options().modes) {
+    for (const Mode& mode : session.options().modes) {
       cells_.push_back({session.modes().placement(mode),
                         {.kind = "latency", .mode = mode},
                         {.kind = "total", .mode = mode}});
@@ -75,10 +75,10 @@ class Passive {
   bool take_baselines() {
     sampler_.enter(Mode::none);
     const auto idle = sampler_.sample(true, 0);
-    if (!idle) return false;
-    idle_.time_us.push_back(idle->total_us);
-    if (has_mpi_thread(session_.job())) return true;
-    alone_.time_us.push_back(session_.comm().max(is_target() ? timed_compute() : 0));
+    const auto alone = sampler_.sample(false, kWorkUs);
+    if (!idle || !alone) return false;
+    idle_.add_whole(*idle);
+    alone_.add_whole(*alone);
     return true;
   }
 
@@ -101,9 +101,18 @@ class Passive {
 
   bool take(Cell& cell) {
     sampler_.enter(cell.latency.mode);
-    if (!sampler_.prepare()) return false;
-    const auto zero = Clock::now();
-    if (!session_.agree()) return false;  // So no target begins before any origin's zero.
+    std::vector<Timing> operations;
+    const auto phase =
+        sampler_.take(true, [&](Clock::time_point zero) { return time_phase(zero, operations); });
+    if (!phase) return false;
+    cell.compute.add_whole(*phase);
+    for (const Timing& operation : operations) cell.latency.add(operation);
+    return true;
+  }
+
+  // Returns the targets' compute, and fills `operations` with those that count. No target begins
+  // before any origin's `zero`.
+  Timing time_phase(Clock::time_point zero, std::vector<Timing>& operations) {
     // Compute, the operations made, those that count, and the parts of each.
     std::array<double, 3 + kParts * kMostOperations> slowest{};
     const std::span times_us = std::span{slowest}.subspan<3>();
@@ -128,24 +137,21 @@ class Passive {
     const auto count = static_cast<std::size_t>(slowest[1]);
     for (std::size_t made = begins_us.size(); !is_target() && made < count; ++made) timed_step();
     operation_.repeated(static_cast<long>(count));
-    if (!session_.agree() || !sampler_.verify()) return false;
+    session_.comm().barrier();
 
-    cell.compute.time_us.push_back(slowest[0]);
+    operations.clear();
     for (std::size_t i = 0; i < kParts * static_cast<std::size_t>(slowest[2]); i += kParts) {
-      cell.latency.add({times_us[i], 0, times_us[i + 1], times_us[i + 2]});
+      operations.push_back({times_us[i], 0, times_us[i + 1], times_us[i + 2]});
     }
-    return true;
+    return {slowest[0]};
   }
 
   [[nodiscard]] Row summarise(const Cell& cell) const {
     const std::vector<double>& latencies_us = cell.latency.time_us;
-    Row row = summarise_times(cell.compute.time_us);
-    row.mode = cell.latency.mode;
+    Row row = summarise_times(cell.compute);
     row.placement = cell.placement;
     row.comm_us = median(idle_.time_us);
-    row.compute_us = alone_.time_us.empty()
-                         ? kWorkUs * std::max(1.0, session_.job().threads_per_cpu)
-                         : median(alone_.time_us);
+    row.compute_us = median(alone_.time_us);
     row.slowdown = *row.total_us / *row.compute_us;
     row.post_us = median(cell.latency.post_us);
     row.wait_us = median(cell.latency.wait_us);
@@ -156,12 +162,14 @@ class Passive {
   }
 
   [[nodiscard]] CaseResult so_far() const {
-    CaseResult result{.label = sampler_.label(), .series = {idle_, alone_}};
+    std::vector<Row> rows;
+    std::vector<Series> series{idle_, alone_};
     for (const Cell& cell : cells_) {
       if (cell.compute.time_us.empty()) continue;
-      result.rows.push_back(summarise(cell));
-      result.series.insert(result.series.end(), {cell.compute, cell.latency});
+      rows.push_back(summarise(cell));
+      series.insert(series.end(), {cell.compute, cell.latency});
     }
+    CaseResult result = sampler_.result(std::move(rows), std::move(series));
     result.verdict = passive_verdict(result.rows);
     return result;
   }

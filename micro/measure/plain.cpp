@@ -27,9 +27,12 @@ class Plain {
     if (!sampler_.warm_up()) return;
     if (figures_.in_batches) fit_batch();
     const auto round = [&](const Session::Checkpoint& checkpoint) {
-      const std::optional<double> step_us = time_batch();
-      if (!step_us) return false;
-      series_.time_us.push_back(*step_us / figures_.legs);
+      std::optional<Timing> timing = time_batch();
+      if (!timing) return false;
+      const auto legs = static_cast<double>(steps_ * figures_.legs);
+      for (double* each : {&timing->total_us, &timing->thread_cpu_us, &timing->wakeups})
+        *each /= legs;
+      series_.add_whole(*timing);
       checkpoint(1);
       return true;
     };
@@ -44,20 +47,19 @@ class Plain {
     operation_.complete();
   }
 
-  // The slowest rank's time for a step.
-  std::optional<double> time_batch() {
-    if (!sampler_.prepare()) return std::nullopt;
-    const auto begin = Clock::now();
-    for (long i = 0; i < steps_; ++i) step();
-    const double time_us = session_.comm().max(microseconds(Clock::now() - begin));
-    if (!sampler_.verify()) return std::nullopt;
-    return time_us / static_cast<double>(steps_);
+  std::optional<Timing> time_batch() {
+    return sampler_.take(true, [&](Clock::time_point) {
+      const auto begin = Clock::now();
+      for (long i = 0; i < steps_; ++i) step();
+      return Timing{session_.comm().max(microseconds(Clock::now() - begin))};
+    });
   }
 
   // Twice, since the first steps also pay for cold caches.
   void fit_batch() {
     for (int attempt = 0; attempt < 2 && session_.budget_used() < 1; ++attempt) {
-      const double step_us = time_batch().value_or(kBatchUs);
+      const double step_us =
+          time_batch().value_or(Timing{kBatchUs}).total_us / static_cast<double>(steps_);
       steps_ = std::lround(std::clamp(kBatchUs / step_us, 1.0, double{kMostSteps}));
     }
   }
@@ -65,21 +67,23 @@ class Plain {
   // Means hide the tail, so it comes from a batch of its own, which reads the clock at each step.
   void time_tail() {
     tail_us_.resize(std::max(kTailSteps, steps_));
-    if (!sampler_.prepare()) return tail_us_.clear();
-    step();
-    auto last = Clock::now();
-    for (double& time_us : tail_us_) {
+    const auto timed = [&](Clock::time_point) {
       step();
-      const auto now = Clock::now();
-      time_us = microseconds(now - std::exchange(last, now)) / figures_.legs;
-    }
-    session_.comm().max(tail_us_);
-    if (!sampler_.verify()) tail_us_.clear();
+      auto last = Clock::now();
+      for (double& time_us : tail_us_) {
+        step();
+        const auto now = Clock::now();
+        time_us = microseconds(now - std::exchange(last, now)) / figures_.legs;
+      }
+      session_.comm().max(tail_us_);
+      return Timing{};
+    };
+    if (!sampler_.take(true, timed)) tail_us_.clear();
   }
 
   [[nodiscard]] CaseResult so_far() const {
-    if (series_.time_us.empty()) return {sampler_.label()};
-    Row row = summarise_times(series_.time_us);
+    if (series_.time_us.empty()) return sampler_.result({}, {});
+    Row row = summarise_times(series_);
     row.comm_us = row.total_us;
     if (figures_.latency) {
       row.latency_us = row.total_us;
@@ -90,7 +94,7 @@ class Plain {
       row.bandwidth_mbps = figures_.leg_bytes / *row.total_us;
       if (figures_.bus_factor) row.bus_bandwidth_mbps = *row.bandwidth_mbps * *figures_.bus_factor;
     }
-    return {sampler_.label(), {row}, {series_}};
+    return sampler_.result({row}, {series_});
   }
 
   Session& session_;

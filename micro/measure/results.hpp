@@ -16,6 +16,10 @@ struct Timing {
   double compute_phase_us = 0;
   double post_us = 0;
   double wait_us = 0;
+  // The other threads' cost, as a mean over the ranks that compute.
+  double thread_cpu_us = 0;
+  double wakeups = 0;
+  long late = 0;  // The samples that were dropped before this one.
 };
 
 struct Row {
@@ -31,6 +35,10 @@ struct Row {
   double post_alone_us = 0, wait_alone_us = 0;  // Of a sweep's communication baseline.
   std::optional<double> latency_us{}, latency_mean_us{}, latency_p99_us{};
   std::optional<double> bandwidth_mbps{}, bus_bandwidth_mbps{};
+  std::optional<double> thread_cpu_us{}, wakeups{};
+  std::optional<double> start_error_us{};  // Empty unless the start was by the clock.
+  long late_samples = 0;
+  bool oversubscribed = false;
 };
 
 // The raw samples of one cell or baseline.
@@ -41,9 +49,18 @@ struct Series {
   std::vector<double> time_us{};
   // Each is empty, or has one for each time.
   std::vector<double> compute_phase_us{}, post_us{}, wait_us{};
+  std::vector<double> thread_cpu_us{}, wakeups{};
+  long late = 0;
 
-  void add(const Timing& timing) {
+  void add_whole(const Timing& timing) {
     time_us.push_back(timing.total_us);
+    thread_cpu_us.push_back(timing.thread_cpu_us);
+    wakeups.push_back(timing.wakeups);
+    late += timing.late;
+  }
+  // With its parts.
+  void add(const Timing& timing) {
+    kind == "latency" ? time_us.push_back(timing.total_us) : add_whole(timing);
     if (kind == "compute") return;
     if (kind == "total") compute_phase_us.push_back(timing.compute_phase_us);
     post_us.push_back(timing.post_us);
@@ -65,6 +82,7 @@ struct Skipped {
 
 struct Results {
   std::string benchmark;
+  std::string example{};  // Its arguments for a case that shows overlap on a network.
   std::vector<CaseResult> cases{};
   std::vector<Skipped> skipped{};
   std::vector<std::string> warnings{};

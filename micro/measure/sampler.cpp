@@ -1,6 +1,7 @@
 #include "micro/measure/sampler.hpp"
 
 #include <fmt/format.h>
+#include <omp.h>
 
 #include <array>
 #include <cmath>
@@ -14,15 +15,18 @@ namespace {
 
 // The fraction of a case's budget at which warming up is cut short.
 constexpr double kWarmupEnd = 0.04;
+// Even on a loaded machine, some start among so many finds every rank on its CPU.
+constexpr long kMostLateInARow = 1000;
 
 }  // namespace
 
-Sampler::Sampler(Session& session, Operation& operation, const Label& label)
+Sampler::Sampler(Session& session, Operation& operation, const Case& planned)
     : session_{session},
       operation_{operation},
-      label_{label},
+      label_{planned.label},
       computes_{session.options().compute_on == Side::all || operation.side() == Side::all ||
-                operation.side() == session.options().compute_on} {
+                operation.side() == session.options().compute_on},
+      meter_{planned.plain ? operation.threads() : omp_get_max_threads()} {
   if (session_.job().gpu) ModeSwitch::set_hook(on_poll, this);
 }
 
@@ -42,9 +46,11 @@ void Sampler::on_poll(void* sampler) {
   }
 }
 
-void Sampler::enter(Mode mode) {
+void Sampler::enter(const Mode& mode) {
   mode_ = mode;
   session_.modes().enter(mode);
+  session_.check_strategies();
+  meter_.find_others();
 }
 
 bool Sampler::warm_up() {
@@ -56,45 +62,91 @@ bool Sampler::warm_up() {
   return true;
 }
 
-std::optional<Timing> Sampler::sample(bool communicate, double work_us) {
-  if (!(communicate ? prepare() : session_.agree())) return std::nullopt;
+std::optional<Timing> Sampler::take(bool communicate, const Timed& timed) {
+  for (long late = 0;; ++late) {
+    if (late == kMostLateInARow) {
+      session_.fail(fmt::format("--start clock: some rank was late for {} samples in a row", late));
+    }
+    if (communicate) operation_.prepare(++round_);
+    const auto before_start = Clock::now();
+    if (!session_.agree()) return std::nullopt;
+    start_.keep_in_step();
 
+    // The meter's system calls lie outside the start and the collective that ends `timed`, so that
+    // no rank waits for another's.
+    const ThreadMeter::Reading reading = meter_.read();
+    const bool is_late = start_.wait();
+    Timing timing = timed(before_start);
+    const ThreadUse use = meter_.since(reading);
+
+    if (communicate) verify();
+    const double weight = computes_ ? 1 : 0;
+    std::array sums{is_late ? 1.0 : 0.0, weight, weight * use.other_cpu_us,
+                    weight * use.other_wakeups};
+    if (!session_.agree(sums)) return std::nullopt;
+    const auto [late_ranks, ranks, cpu_us, wakeups] = sums;
+    if (late_ranks > 0) continue;
+    timing.thread_cpu_us = cpu_us / std::max(1.0, ranks);
+    timing.wakeups = wakeups / std::max(1.0, ranks);
+    timing.late = late;
+    return timing;
+  }
+}
+
+std::optional<Timing> Sampler::sample(bool communicate, double work_us) {
+  if (!communicate) return compute_alone(work_us);
+  return take(true, [&](Clock::time_point) { return time_step(computes_ ? work_us : 0); });
+}
+
+Timing Sampler::time_step(double work_us) {
+  const bool in_parts = operation_.parts() > 0;
+  Clock::duration marking{};
   const auto begin = Clock::now();
-  if (communicate) operation_.post();
+  operation_.post();
   const auto posted = Clock::now();
-  compute(computes_ ? work_us : 0);
+  if (in_parts) {
+    marking = compute_in_parts(work_us);
+  } else {
+    compute(work_us);
+  }
   const auto computed = Clock::now();
-  if (communicate) operation_.complete();
+  operation_.complete();
   const auto end = Clock::now();
 
-  std::array times{microseconds(end - begin), computes_ ? microseconds(computed - posted) : 0,
-                   microseconds(posted - begin), microseconds(end - computed)};
+  std::array times{microseconds(end - begin),
+                   computes_ ? microseconds(computed - posted - marking) : 0,
+                   microseconds(posted - begin + marking), microseconds(end - computed)};
   session_.comm().max(times);
-  if (communicate && !verify()) return std::nullopt;
-  return Timing{times[0], times[1], times[2], times[3]};
+  return {times[0], times[1], times[2], times[3]};
 }
 
-bool Sampler::prepare() {
-  operation_.prepare(++round_);
-  return session_.agree();
+// A thread that cannot be stopped for a baseline makes the compute longer here too, and the time
+// that it takes would then count as hidden. So beside any other thread, only the time in which the
+// work itself ran counts; on crowded CPUs, that of all who share one.
+std::optional<Timing> Sampler::compute_alone(double work_us) {
+  return take(false, [&](Clock::time_point) {
+    const ThreadMeter::Reading reading = meter_.read();
+    const auto begin = Clock::now();
+    compute(computes_ ? work_us : 0);
+    double time_us = computes_ ? microseconds(Clock::now() - begin) : 0;
+    const ThreadUse use = meter_.since(reading);
+    if (use.other_cpu_us > 0 && !session_.options().gpu.computes) {
+      time_us = std::min(time_us, use.own_cpu_us * std::max(1.0, session_.job().threads_per_cpu));
+    }
+    return Timing{session_.comm().max(time_us)};
+  });
 }
 
-bool Sampler::verify() {
-  try {
-    operation_.verify(round_);
-  } catch (const WrongData& error) {
-    session_.fail(fmt::format("wrong data on rank {} in {}: {}", session_.comm().rank(),
-                              describe(label_), error.what()));
-  }
-  return session_.agree();
+void Sampler::verify() try { operation_.verify(round_); } catch (const WrongData& error) {
+  session_.fail(fmt::format("wrong data on rank {} in {}: {}", session_.comm().rank(),
+                            describe(label_), error.what()));
 }
 
-void Sampler::compute(double work_us) {
-  const std::chrono::nanoseconds work{std::lround(work_us * 1e3)};
-  if (mode_ == Mode::test) return compute_and_test(work);
+template <class Work>
+void Sampler::with_progress(Work work) {
   session_.modes().start();
   try {
-    session_.compute().run(work);
+    work();
   } catch (...) {
     session_.modes().stop();  // Before the operation that the thread advances is destroyed.
     throw;
@@ -103,8 +155,36 @@ void Sampler::compute(double work_us) {
   if (thread_failure_) std::rethrow_exception(thread_failure_);
 }
 
-// The target of a one-sided operation cannot know when its origins are done, so it never stops.
-void Sampler::compute_and_test(std::chrono::nanoseconds work) {
+void Sampler::compute(double work_us) {
+  with_progress([&] { run_work(work_us); });
+}
+
+// Returns the time in the calls that mark the parts. Below MPI_THREAD_MULTIPLE, a thread must be
+// stopped for each of them.
+Clock::duration Sampler::compute_in_parts(double work_us) {
+  const int parts = operation_.parts();
+  Clock::duration marking{};
+  const auto mark = [&](int part) {
+    const auto begin = Clock::now();
+    operation_.mark_ready(part);
+    marking += Clock::now() - begin;
+    if (mode_ == Mode::test) operation_.test();
+  };
+  if (session_.options().thread_level == ThreadLevel::multiple) {
+    with_progress([&] {
+      for (int part = 0; part < parts; mark(part++)) run_work(work_us / parts);
+    });
+  } else {
+    for (int part = 0; part < parts; mark(part++)) compute(work_us / parts);
+  }
+  return marking;
+}
+
+// In mode `test`, the target of a one-sided operation cannot know when its origins are done, so it
+// never stops testing.
+void Sampler::run_work(double work_us) {
+  const std::chrono::nanoseconds work{std::lround(work_us * 1e3)};
+  if (mode_ != Mode::test) return session_.compute().run(work);
   IdleReceive idle;
   session_.compute().run(work, [&] {
     const Operation::Tested state = operation_.test();
@@ -113,20 +193,12 @@ void Sampler::compute_and_test(std::chrono::nanoseconds work) {
   });
 }
 
-std::optional<double> Sampler::link_bytes() const {
-  const Job& job = session_.job();
-  return job.link_rate ? received_bytes(job.link_interface) : std::nullopt;
-}
-
-// In each round, some host must have received at least one message of the case's size.
-void Sampler::check_link() {
-  if (session_.stopped()) return;
-  const std::optional<double> after = link_bytes();
-  const double crossed =
-      session_.comm().max(after && link_bytes_before_ ? *after - *link_bytes_before_ : -1);
-  const double least =
-      static_cast<double>(round_) * std::max(1.0, static_cast<double>(label_.size_bytes));
-  if (crossed >= 0 && crossed < least / 2) session_.link_bypassed(label_);
+CaseResult Sampler::result(std::vector<Row> rows, std::vector<Series> series) const {
+  for (Row& row : rows) {
+    row.start_error_us = start_.error_us();
+    row.oversubscribed = session_.job().oversubscribed;
+  }
+  return {label_, std::move(rows), std::move(series)};
 }
 
 }  // namespace overlap::micro

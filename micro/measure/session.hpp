@@ -24,13 +24,15 @@ inline double microseconds(Clock::duration time) {
 // Where a run shows how far it is, and keeps what it has so far.
 struct Outlets {
   std::function<void(double fraction_done, const std::string& case_name)> show;
-  std::function<void(const Results&)> save{};  // May be empty. Throws std::runtime_error.
+  std::function<void(const Results&, bool last)>
+      save{};  // May be empty. Throws std::runtime_error.
 };
 
 class Session {
  public:
-  // Collective. Throws UsageError or BadProgressSetting.
-  Session(const std::string& benchmark, const Options& options, const Job& job, Outlets outlets);
+  // Collective. `results` are empty but for their names. Throws UsageError or BadProgressSetting.
+  Session(Results results, const Options& options, const Job& job, std::vector<Strategy> strategies,
+          Outlets outlets);
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Job& job() const { return job_; }
@@ -39,10 +41,12 @@ class Session {
   Compute& compute() { return compute_; }
 
   // Collective, and a barrier. Returns false, on all ranks, once any has failed or been
-  // interrupted; the case then records what it has and returns.
-  bool agree();
+  // interrupted; the case then records what it has and returns. It adds up `sums` on the way.
+  bool agree(std::span<double> sums = {});
   // Local: stops the run at the next agree().
   void fail(const std::string& cause);
+  // Local: stops it too, and drops the case, if a stopped strategy has disturbed the other modes.
+  void check_strategies();
   [[nodiscard]] bool stopped() const { return !stop_cause_.empty(); }
 
   // As of the last agree(), and so the same on all ranks: seconds since the case began, and that
@@ -57,17 +61,16 @@ class Session {
   using Checkpoint = std::function<void(double fraction_of_round)>;
   void take_rounds(const std::function<bool(const Checkpoint& checkpoint)>& round,
                    const std::function<CaseResult()>& so_far);
-  // The case's final result. Only rank 0's is kept.
+  // Collective. The case's final result. Only rank 0's is kept.
   void record(CaseResult result);
   // Said once, however many cases give it.
   void warn(const std::string& warning);
 
-  // Warns that this case's traffic did not cross the emulated link.
-  void link_bypassed(Label label);
-
   // For the program's main loop.
   void begin_case(const Label& label, std::size_t index, std::size_t count);
   void skip(const Label& label, const std::string& reason);
+  // The other cases go on, but the run fails in the end.
+  void link_bypassed(const Label& label);
   // Saves the files for the last time. The cause is empty if the run completed.
   const std::string& finish();
   [[nodiscard]] const Results& results() const { return results_; }
@@ -75,13 +78,16 @@ class Session {
  private:
   [[nodiscard]] double elapsed_s() const { return microseconds(Clock::now() - begin_) / 1e6; }
   void checkpoint(double fraction_done, const std::function<CaseResult()>& so_far);
-  void save();
+  void save(bool last = false);
+  void watch_strategies();
+  void spoil(const Strategy& strategy);
+  void warn_of_other_threads(const CaseResult& result);
 
   const Options& options_;
   const Job& job_;
   Comm comm_;
-  ModeSwitch modes_;
   Compute compute_;
+  ModeSwitch modes_;
   Results results_;
   Outlets outlets_;
 
@@ -90,6 +96,7 @@ class Session {
   std::size_t case_index_ = 0, case_count_ = 1;
   std::string case_name_;
   std::string own_failure_, stop_cause_;
+  bool spoiled_ = false;
 };
 
 }  // namespace overlap::micro

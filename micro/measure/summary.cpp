@@ -13,7 +13,7 @@ const Series* baseline(const std::vector<Series>& all, const std::string& kind,
   return nullptr;
 }
 
-// What stands in for a measurement is taken as exact.
+// A row with no compute has no baseline.
 Estimate at_least(const Series* measured, double least_us) {
   if (measured == nullptr) return {least_us, Interval{least_us, least_us}};
   std::vector<double> time_us = measured->time_us;
@@ -23,10 +23,18 @@ Estimate at_least(const Series* measured, double least_us) {
 
 }  // namespace
 
-Row summarise_times(const std::vector<double>& time_us) {
-  return {.total_us = median(time_us),
-          .total_ci_us = median_interval(time_us),
-          .samples = time_us.size()};
+Row summarise_times(const Series& series) {
+  Row row{.mode = series.mode,
+          .total_us = median(series.time_us),
+          .total_ci_us = median_interval(series.time_us),
+          .samples = series.time_us.size(),
+          .late_samples = series.late};
+  // Means, since a thread that wakes in one sample of three has a median cost of nothing.
+  if (!series.thread_cpu_us.empty()) {
+    row.thread_cpu_us = mean(series.thread_cpu_us);
+    row.wakeups = mean(series.wakeups);
+  }
+  return row;
 }
 
 std::vector<Row> summarise_sweep(const std::vector<Series>& series,
@@ -42,11 +50,10 @@ std::vector<Row> summarise_sweep(const std::vector<Series>& series,
     if (cell.kind != "total" || cell.time_us.empty()) continue;
     const Series* measured = baseline(series, "compute", cell.amount);
     const bool bounded = least_compute_us.contains(*cell.amount);
-    if (measured == nullptr && !bounded && cell.amount->value > 0) continue;
+    if (measured == nullptr && cell.amount->value > 0) continue;
     const Estimate compute = at_least(measured, bounded ? least_compute_us.at(*cell.amount) : 0);
-    Row row = summarise_times(cell.time_us);
+    Row row = summarise_times(cell);
     row.amount = cell.amount;
-    row.mode = cell.mode;
     if (placements.contains(cell.mode)) row.placement = placements.at(cell.mode);
     row.comm_us = comm.value;
     row.compute_us = compute.value;
@@ -56,9 +63,8 @@ std::vector<Row> summarise_sweep(const std::vector<Series>& series,
     row.wait_us = median(cell.wait_us);
     row.post_alone_us = post_alone_us;
     row.wait_alone_us = wait_alone_us;
-    if (compute.value > 0) {
-      row.slowdown = median(cell.compute_phase_us) /
-                     (measured != nullptr ? median(measured->time_us) : compute.value);
+    if (measured != nullptr && compute.value > 0) {
+      row.slowdown = median(cell.compute_phase_us) / median(measured->time_us);
     }
     rows.push_back(row);
   }

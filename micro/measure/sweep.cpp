@@ -1,9 +1,8 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <random>
 
+#include "micro/measure/limits.hpp"
 #include "micro/measure/methods.hpp"
 #include "micro/measure/summary.hpp"
 #include "micro/measure/verdict.hpp"
@@ -20,8 +19,6 @@ constexpr int kMostPilotSamples = 2000;
 constexpr double kPilotSeconds = 0.03;
 // All rows share the communication baseline, so it gets more samples than any one of them.
 constexpr int kCommSamplesPerRound = 3;
-// Below this, the clock reads in a sample and a cache miss or two are a visible part of it.
-constexpr double kShortestSoundUs = 10;
 // A few microseconds of communication can take twice as long in the sweep as in the pilot, as the
 // latency between two cores changes. A quick sweep is then taken again at the scale that it found.
 constexpr double kRescaleRatio = 1.12;
@@ -40,7 +37,7 @@ class Sweep {
       : session_{session}, options_{session.options()}, sampler_{sampler} {}
 
   void run() {
-    for (const Mode mode : options_.modes) placements_[mode] = session_.modes().placement(mode);
+    for (const Mode& mode : options_.modes) placements_[mode] = session_.modes().placement(mode);
     if (!sampler_.warm_up()) return;
     double scale_us = fixed() ? 0 : pilot(true, 0, kPilotEnd);
     for (int pass = 1;; ++pass) {
@@ -57,7 +54,12 @@ class Sweep {
       sampler_.enter(Mode::none);
     }
     CaseResult result = so_far();
-    if (!result.rows.empty()) add_warnings(result.rows, scale_us);
+    if (!fixed() && std::ranges::any_of(result.rows, shows_overlap) &&
+        drifted(scale_us, *result.rows.front().comm_us, 1.3)) {
+      session_.warn(
+          "The communication time drifted by over 30% after the compute was scaled to it: trust "
+          "the measured compute time, not its percentage.");
+    }
     session_.record(std::move(result));
   }
 
@@ -101,13 +103,11 @@ class Sweep {
   }
 
   // How many times longer work takes than it was calibrated for, where timing the work itself
-  // would mislead. Beside the MPI's own thread, it would shrink by what that thread steals. On
-  // crowded CPUs, ranks do short work one after another, and none of them sees the whole.
+  // would mislead: on crowded CPUs, ranks do short work one after another, and none of them sees
+  // the whole.
   std::optional<double> known_stretch() {
-    const Job& job = session_.job();
-    if (has_mpi_thread(job)) return std::max(1.0, job.threads_per_cpu);
-    if (job.oversubscribed) return pilot(false, kManySlicesUs, kFitEnd) / kManySlicesUs;
-    return std::nullopt;
+    if (!session_.job().oversubscribed) return std::nullopt;
+    return pilot(false, kManySlicesUs, kFitEnd) / kManySlicesUs;
   }
 
   void lay_out_cells(double comm_us) {
@@ -126,10 +126,8 @@ class Sweep {
     for (const Amount amount : options_.compute) {
       const double work_us = unit_us * static_cast<double>(amount.value);
       if (stretch) least_compute_us_[amount] = work_us * *stretch;
-      if (amount.value > 0 && !has_mpi_thread(session_.job())) {
-        add({.kind = "compute", .amount = amount}, false, work_us);
-      }
-      for (const Mode mode : options_.modes) {
+      if (amount.value > 0) add({.kind = "compute", .amount = amount}, false, work_us);
+      for (const Mode& mode : options_.modes) {
         add({.kind = "total", .amount = amount, .mode = mode}, true, work_us);
       }
     }
@@ -146,7 +144,7 @@ class Sweep {
     std::mt19937 random{1};
     const auto round = [&](const Session::Checkpoint& checkpoint) {
       double taken = 0;
-      for (const Mode mode : order) {
+      for (const Mode& mode : order) {
         std::shuffle(blocks_[mode].begin(), blocks_[mode].end(), random);
         sampler_.enter(mode);
         for (const Cell& cell : blocks_[mode]) {
@@ -169,28 +167,10 @@ class Sweep {
   }
 
   [[nodiscard]] CaseResult so_far() const {
-    std::vector<Row> rows = summarise_sweep(series_, placements_, least_compute_us_);
-    std::vector<std::string> verdict = sweep_verdict(rows);
-    return {sampler_.label(), std::move(rows), series_, std::move(verdict)};
-  }
-
-  void add_warnings(const std::vector<Row>& rows, double scale_us) {
-    const double comm_us = *rows.front().comm_us;
-    if (comm_us < kShortestSoundUs) {
-      session_.warn(fmt::format(
-          "Communication of under {} us is near the timer's resolution and the machine's noise: "
-          "compare its totals, not its overlap.",
-          kShortestSoundUs));
-    } else if (!fixed() && drifted(scale_us, comm_us, 1.3)) {
-      session_.warn(
-          "The communication time drifted by over 30% after the compute was scaled to it: trust "
-          "the measured compute time, not its percentage.");
-    }
-    if (session_.job().hosts.size() == 1 && !session_.job().link_rate && !session_.job().gpu) {
-      session_.warn(
-          "On one node, communication is CPU work, which only a spare core can hide. For a "
-          "network, use several nodes or overlap_link.");
-    }
+    CaseResult result =
+        sampler_.result(summarise_sweep(series_, placements_, least_compute_us_), series_);
+    result.verdict = sweep_verdict(result.rows);
+    return result;
   }
 
   Session& session_;

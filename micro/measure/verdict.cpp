@@ -6,6 +6,8 @@
 #include <cmath>
 #include <iterator>
 
+#include "micro/measure/limits.hpp"
+
 namespace overlap::micro {
 namespace {
 
@@ -43,7 +45,14 @@ double at_most_pct(const Row& row) {
 }
 
 std::string overlap_of(const Row& row) {
-  std::string text = fmt::format("{}%", std::lround(*row.overlap_pct));
+  if (!shows_overlap(row)) {
+    const int decimals = *row.total_us < 100 ? 2 : 0;
+    const std::string text = fmt::format("takes {:.{}f} us", *row.total_us, decimals);
+    if (row.mode != Mode::none) return text;
+    return fmt::format("{}, against {:.{}f} us for the two parts in turn", text,
+                       *row.comm_us + *row.compute_us, decimals);
+  }
+  std::string text = fmt::format("overlaps {}%", std::lround(*row.overlap_pct));
   if (!row.overlap_ci_pct) return text;
   return text + fmt::format(" ({} to {})", std::lround(row.overlap_ci_pct->low),
                             std::lround(row.overlap_ci_pct->high));
@@ -70,9 +79,9 @@ std::vector<std::string> sweep_verdict(const std::vector<Row>& rows) {
   const auto none = std::ranges::find(headline, Mode::none, &Row::mode);
   std::vector<std::string> verdict;
   for (const Row& row : headline) {
-    std::string sentence = fmt::format("At {} compute, {} overlaps {}", format_amount(*row.amount),
-                                       name_of(row.mode), overlap_of(row));
-    if (row.mode == Mode::none && *row.overlap_pct >= kOwnOverlapPct) {
+    std::string sentence = fmt::format("At {} compute, {} {}", format_amount(*row.amount),
+                                       row.mode.name, overlap_of(row));
+    if (row.mode == Mode::none && shows_overlap(row) && *row.overlap_pct >= kOwnOverlapPct) {
       sentence += ": here the MPI needs no thread for that";
     } else if (row.mode != Mode::none && none != headline.end()) {
       sentence += against_none(row, *none);
@@ -86,14 +95,14 @@ std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
   std::vector<std::string> verdict;
   for (const Row& row : rows) {
     if (*row.latency_us > kStalledFraction * *row.total_us) {
-      verdict.push_back(fmt::format("With {}, the origin waits until the target has computed.",
-                                    name_of(row.mode)));
+      verdict.push_back(
+          fmt::format("With {}, the origin waits until the target has computed.", row.mode.name));
     } else if (row.mode == Mode::none) {
       verdict.emplace_back("With none, the origin is served: here the MPI needs no thread.");
     } else {
       verdict.push_back(fmt::format(
           "With {}, the origin waits {:.0f} us on average, and the target's compute takes {:.2f}x.",
-          name_of(row.mode), *row.latency_mean_us, *row.slowdown));
+          row.mode.name, *row.latency_mean_us, *row.slowdown));
     }
   }
   return verdict;
@@ -105,7 +114,7 @@ const Row* worst_loss(const std::vector<Row>& rows) {
   const auto order = [&](const Row& row) { return std::pair{is_elsewhere(row), at_most_pct(row)}; };
   const Row* worst = nullptr;
   for (const Row& row : rows) {
-    if (!row.overlap_pct) continue;
+    if (!shows_overlap(row)) continue;
     const bool glaring = !is_elsewhere(row) && *row.overlap_pct < kGlaringLossPct;
     if (!glaring && at_most_pct(row) >= kNotableLossPct) continue;
     if (worst == nullptr || order(row) < order(*worst)) worst = &row;
@@ -123,9 +132,10 @@ std::string explain_loss(const Row& row) {
   };
   std::string cause;
   if (in_compute > std::max(in_posts, in_completion)) {
-    const char* who = has_thread(row.mode)     ? "thread slows"
-                      : row.mode == Mode::test ? "tests slow"
-                                               : "traffic slows";
+    const char* who = row.mode == Mode::test ? "tests slow"
+                      : row.mode != Mode::none || row.thread_cpu_us > in_compute / 2
+                          ? "thread slows"
+                          : "traffic slows";
     cause =
         fmt::format("the {} the compute, which takes {:.2f}x as long as alone", who, *row.slowdown);
   } else if (in_posts > in_completion) {
@@ -136,7 +146,7 @@ std::string explain_loss(const Row& row) {
         growth("the target is computing, so the completion takes", *row.wait_us, row.wait_alone_us);
   }
   if (!row.overlap_ci_pct || row.overlap_ci_pct->high >= 0) cause += "; it may be noise";
-  return fmt::format("Why {} overlaps {}% at {} compute: {}.", name_of(row.mode),
+  return fmt::format("Why {} overlaps {}% at {} compute: {}.", row.mode.name,
                      std::lround(*row.overlap_pct), format_amount(*row.amount), cause);
 }
 

@@ -10,6 +10,13 @@
 #include "micro/job/accelerator.hpp"
 
 namespace overlap::micro {
+namespace {
+
+// As doubles these are 32.5 and 0.0005, so adding one to the other changes it.
+constexpr unsigned char kSourceGap = 0x40;
+constexpr unsigned char kDestinationGap = 0x3F;
+
+}  // namespace
 
 Pattern pattern(int rank, Round round) {
   return {.base = static_cast<double>(1 + round % 65521 + 1009ULL * rank), .step = rank + 1.0};
@@ -28,15 +35,27 @@ Place place_of(const Job& job, Space space) {
 }
 
 void Region::fill(Pattern values) const {
+  write({values.base, values.step, run_bytes_, kSourceGap});
+}
+
+void Region::fill_destination(Pattern values) const {
+  write({values.base, values.step, run_bytes_, kDestinationGap});
+}
+
+void Region::write(Pattern values) const {
   if (stream_ == nullptr) return gpu::fill(data_, bytes_, values);
   stream_->fill(data_, bytes_, values);
   stream_->wait();
 }
 
 void Region::expect(Pattern values) const {
+  values.run_bytes = run_bytes_;
+  values.gap = kDestinationGap;
   const auto offset = stream_ == nullptr ? gpu::first_mismatch(data_, bytes_, values)
                                          : stream_->first_mismatch(data_, bytes_, values);
-  if (offset) throw WrongData{fmt::format("byte {} of {} differs", *offset, bytes_)};
+  if (!offset) return;
+  throw WrongData{fmt::format("byte {} of {} differs{}", *offset, bytes_,
+                              values.is_gap(*offset) ? ", in a gap between blocks" : "")};
 }
 
 Buffer::Buffer(std::size_t bytes, const Place& place) {

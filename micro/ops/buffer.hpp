@@ -51,14 +51,26 @@ class Region {
     return {data_ + index * bytes, bytes, stream_};
   }
 
+  // The same memory as runs of that size, each followed by a gap. With 0 it has no gaps.
+  [[nodiscard]] Region in_runs(std::size_t run_bytes) const {
+    Region strided = *this;
+    strided.run_bytes_ = run_bytes;
+    return strided;
+  }
+
+  // A source and a destination have different bytes in their gaps, so a gap that moves is noticed.
   void fill(Pattern values) const;
-  // Throws WrongData.
+  void fill_destination(Pattern values = {0, 0}) const;
+  // Of a destination. Throws WrongData.
   void expect(Pattern values) const;
 
  private:
+  void write(Pattern values) const;
+
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
   gpu::Stream* stream_ = nullptr;
+  std::size_t run_bytes_ = 0;
 };
 
 // Zeroed, so that no sample pays for page faults. On the host it has its pages to itself.

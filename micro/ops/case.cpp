@@ -10,12 +10,17 @@
 namespace overlap::micro {
 
 std::string describe(const Label& label) {
-  static const std::map<std::string, std::string> kUnsaid{
-      {"compute_with", "cpu"}, {"library", "mpi"}, {"persistent", "no"}};
+  static const std::map<std::string, std::string> kUnsaid{{"compute_with", "cpu"},
+                                                          {"library", "mpi"},
+                                                          {"persistent", "no"},
+                                                          {"layout", "contiguous"},
+                                                          {"start", "barrier"}};
   std::string text = label.operation;
   if (label.size_bytes > 0) text += fmt::format(", {}", format_size(label.size_bytes));
   if (label.memory != "host") text += fmt::format(", {} memory", label.memory);
-  for (std::string column : kVariantColumns) {
+  std::vector<std::string> columns{kVariantColumns.begin(), kVariantColumns.end()};
+  columns.insert(columns.end(), kLaterVariantColumns.begin(), kLaterVariantColumns.end());
+  for (std::string& column : columns) {
     const auto value = label.variant.find(column);
     if (value == label.variant.end()) continue;
     if (kUnsaid.contains(column) && kUnsaid.at(column) == value->second) continue;

@@ -13,6 +13,8 @@ class Operation;
 inline constexpr std::array kVariantColumns{
     "window",     "ops_per_target",     "compute_on", "compute_with", "transfer", "library",
     "persistent", "messages_in_flight", "source",     "destination",  "direction"};
+// More of them, which stand last in a file so that no older column moves.
+inline constexpr std::array kLaterVariantColumns{"layout", "block_bytes", "partitions", "start"};
 
 struct Label {
   std::string operation;
@@ -45,6 +47,7 @@ struct Case {
   double device_bytes = 0;              // and on its GPU.
   std::string skip_reason{};            // If not empty, it does not run.
   std::string warning{};                // If not empty, it is given when the case runs.
+  bool moves_its_size = true;  // Whether a step is sure to deliver that many bytes to some rank.
 };
 
 // The refusal of a case whose buffers would not fit.

@@ -1,5 +1,4 @@
 // The collective operations. Rank 0 is the root, and a size is one rank's block.
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "micro/cli/errors.hpp"
@@ -13,7 +12,7 @@
 #define BY_MPI(Blocking, Nonblocking, ...)                                                \
   .by_mpi =                                                                               \
       [=](const Call& call) {                                                             \
-        [[maybe_unused]] const auto [type, count] = Elements{call.block_bytes};           \
+        [[maybe_unused]] const auto [type, count] = call.block;                           \
         if (call.form == Form::blocking) {                                                \
           OVERLAP_CHECK(MPI_##Blocking(__VA_ARGS__));                                     \
         } else if (call.form == Form::nonblocking) {                                      \
@@ -32,13 +31,6 @@ namespace {
 using gpu::Collectives;
 
 constexpr int kRoot = 0;
-
-// Persistent collectives came with MPI 4, and before that as extensions. No macro tells: Open MPI 5
-// has them, and calls itself MPI 3.1.
-void* find_call(const std::string& name) {
-  void* standard = dlsym(RTLD_DEFAULT, ("MPI_" + name).c_str());
-  return standard != nullptr ? standard : dlsym(RTLD_DEFAULT, ("MPIX_" + name).c_str());
-}
 
 template <class... Parameters>
 auto persistent_form(int (* /*blocking*/)(Parameters...), const char* name) {

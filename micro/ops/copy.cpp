@@ -131,6 +131,7 @@ class CpuCopy final : public Copy {
     }
   }
   void complete() override {}
+  [[nodiscard]] int threads() const override { return count(); }
 };
 
 class GpuCopy final : public Copy {

@@ -17,6 +17,10 @@ class Operation {
   // Not timed. All ranks have prepared before any posts.
   virtual void prepare(Round round) = 0;
   virtual void post() = 0;
+  // A message that is made in parts: after the post, each is marked when its share of the compute
+  // is done.
+  [[nodiscard]] virtual int parts() const { return 0; }
+  virtual void mark_ready(int /*part*/) {}
   // For an operation that MPI cannot finish alone: does what needs no waiting. In a run with a
   // device, the progress thread calls it at any time between its start and its stop.
   virtual void advance() {}
@@ -31,6 +35,15 @@ class Operation {
 
   // This rank's part, for --compute-on; `all` if it both sends and receives.
   [[nodiscard]] virtual Side side() const { return Side::all; }
+  // The size of the OpenMP team on which it works itself.
+  [[nodiscard]] virtual int threads() const { return 1; }
+
+  // With no compute.
+  void step() {
+    post();
+    for (int part = 0, count = parts(); part < count; ++part) mark_ready(part);
+    complete();
+  }
 };
 
 }  // namespace overlap::micro

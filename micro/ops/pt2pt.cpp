@@ -1,6 +1,9 @@
 // The two-sided operations.
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "micro/cli/errors.hpp"
 #include "micro/ops/elements.hpp"
 #include "micro/ops/families.hpp"
 #include "micro/ops/traffic.hpp"
@@ -9,6 +12,7 @@ namespace overlap::micro {
 namespace {
 
 constexpr std::size_t kAcknowledgementBytes = 4;  // As in osu_bw.
+constexpr int kDefaultPartitions = 8;
 
 // Rank i of the lower half pairs with rank i of the upper half. Of an odd number, the last is
 // alone.
@@ -50,8 +54,8 @@ Route reply_route(const Comm& comm, std::size_t bytes) {
 Route ping_pong_route(const Comm& comm, std::size_t bytes) {
   Route route = both_ways(comm, bytes, 1);
   if (partner(comm).empty()) return route;
-  route.by_mpi = [peer = partner(comm).front(), first = !in_upper_half(comm),
-                  block = Elements{bytes}](const Call& call) {
+  route.by_mpi = [peer = partner(comm).front(), first = !in_upper_half(comm)](const Call& call) {
+    const Elements& block = call.block;
     if (first) OVERLAP_CHECK(MPI_Send(call.send, block.count, block.type, peer, 0, MPI_COMM_WORLD));
     OVERLAP_CHECK(MPI_Recv(call.receive, block.count, block.type, peer, 0, MPI_COMM_WORLD,
                            MPI_STATUS_IGNORE));
@@ -71,12 +75,14 @@ struct Pt2ptRecord {
   Reply reply = Reply::none;
   // Empty for an overlap sweep. Its `leg_bytes` are for one message of one byte.
   std::optional<PlainFigures> plain{};
+  bool partitioned = false;
 };
 
 const std::vector<Pt2ptRecord> kPt2ptTable{
     {.name = "exchange", .route = both_ways},
     {.name = "send", .route = upwards},
     {.name = "halo", .route = halo, .paired = false},
+    {.name = "partitioned", .route = upwards, .partitioned = true},
     {.name = "latency",
      .route = upwards,
      .reply = Reply::same_size,
@@ -95,30 +101,59 @@ std::vector<Leg> with_reply(const Leg& out, Reply reply) {
   const std::size_t size = out.route.layout.block_bytes;
   if (reply == Reply::none) return {out};
   if (reply == Reply::acknowledgement) return {out, {reply_route(comm, kAcknowledgementBytes)}};
-  if (out.carrier == Carrier::mpi && out.form != Form::persistent) {
-    return {{ping_pong_route(comm, size), Form::blocking, out.space}};
+  const bool blocking = out.carrier == Carrier::mpi && out.form != Form::persistent;
+  Leg leg = out;
+  leg.route = blocking ? ping_pong_route(comm, size) : reply_route(comm, size);
+  leg.route.layout.run_bytes = out.route.layout.run_bytes;
+  if (!blocking) return {out, leg};
+  leg.form = Form::blocking;
+  return {leg};
+}
+
+std::string refuse_partitions(const Leg& leg, const Job& job) {
+  const gpu::Layout& layout = leg.route.layout;
+  const int partitions = leg.route.partitions;
+  if (layout.block_bytes % partitions != 0) {
+    return fmt::format("--partitions is {}, which does not divide a message of {}", partitions,
+                       format_size(layout.block_bytes));
   }
-  return {out, {reply_route(comm, size), out.form, out.space, out.carrier}};
+  const std::size_t bytes = layout.block_bytes / partitions;
+  for (const std::string& reason :
+       {any_size(bytes), whole_runs(bytes, layout.run_bytes, "partition")}) {
+    if (!reason.empty()) return reason;
+  }
+  if (find_call("Psend_init") == nullptr) {
+    return job.mpi_version + " lacks MPI_Psend_init: partitioned transfers came with MPI 4";
+  }
+  if (leg.carrier == Carrier::mpi) return "";
+  return "a partitioned transfer cannot be staged; it needs --transfer direct and a GPU-aware MPI";
 }
 
 Case pt2pt_case(const Pt2ptRecord& record, const Options& options, const Job& job,
                 std::size_t size) {
   const Comm comm;
   const GpuOptions& gpu = options.gpu;
-  const bool staged = gpu.has_buffers() && !goes_direct(gpu, job, true);
+  const bool staged = gpu.has_buffers() && !goes_direct(gpu, job, !record.partitioned);
   const bool windowed = record.plain && !record.plain->latency;
   const std::size_t messages = windowed ? options.messages_in_flight : 1;
   Label label{record.name,
               size,
               memory_name(gpu, job),
-              {{"persistent", options.persistent ? "yes" : "no"}}};
+              {{"persistent", options.persistent || record.partitioned ? "yes" : "no"}}};
   if (gpu.has_buffers()) label.variant["transfer"] = staged ? "staged" : "direct";
   if (windowed) label.variant["messages_in_flight"] = std::to_string(messages);
 
-  const Leg out{record.route(comm, size, messages),
-                options.persistent ? Form::persistent : Form::nonblocking,
-                gpu.memory[in_upper_half(comm) ? 1 : 0], staged ? Carrier::staged : Carrier::mpi};
+  Leg out{record.route(comm, size, messages),
+          options.persistent ? Form::persistent : Form::nonblocking,
+          gpu.memory[in_upper_half(comm) ? 1 : 0], staged ? Carrier::staged : Carrier::mpi};
+  out.route.layout.run_bytes = choose_layout(options, label);
+  if (record.partitioned) {
+    out.route.partitions = options.partitions.value_or(kDefaultPartitions);
+    if (!partner(comm).empty()) out.route.partner = partner(comm).front();
+    label.variant["partitions"] = std::to_string(out.route.partitions);
+  }
   Case planned = traffic_case(std::move(label), job, with_reply(out, record.reply));
+  if (record.partitioned) planned.skip_reason = refuse_partitions(out, job);
   planned.plain = record.plain;
   if (planned.plain) {
     planned.plain->leg_bytes *= static_cast<double>(size) * static_cast<double>(messages);
@@ -140,6 +175,10 @@ Case pt2pt_case(const Pt2ptRecord& record, const Options& options, const Job& jo
 std::vector<std::string> pt2pt_names() { return names_of(kPt2ptTable); }
 
 std::vector<Case> plan_pt2pt(const Options& options, const Job& job) {
+  const auto is_partitioned = [](std::size_t index) { return kPt2ptTable[index].partitioned; };
+  if (options.partitions && std::ranges::none_of(options.operations, is_partitioned)) {
+    throw UsageError{"--partitions: it needs --op partitioned"};
+  }
   std::vector<Case> plan;
   for (const std::size_t index : options.operations) {
     for (const std::size_t size : options.sizes) {

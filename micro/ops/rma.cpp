@@ -49,27 +49,39 @@ std::string refuse_device(const GpuOptions& gpu, const Job& job, const RmaRecord
   return "this MPI does not vouch for this operation on GPU memory; --transfer direct tries it";
 }
 
+std::string refuse_size(const RmaRecord& record, const RmaCase& rma) {
+  if (rma.run_bytes > 0 && record.refuse == one_double)
+    return "this operation takes no vector datatype, so --layout must be contiguous";
+  if (std::string reason = record.refuse(rma.size_bytes); !reason.empty()) return reason;
+  if (record.atomic && rma.run_bytes % sizeof(double) != 0) {
+    return "this operation works on doubles, so --block must be a multiple of 8 bytes";
+  }
+  return whole_runs(rma.size_bytes, rma.run_bytes);
+}
+
 Case rma_case(const RmaRecord& record, const Options& options, const Job& job, std::size_t window,
               std::size_t size) {
   const GpuOptions& gpu = options.gpu;
+  Label label{record.name,
+              size,
+              memory_name(gpu, job),
+              {{"window", kWindowNames[window]},
+               {"ops_per_target", std::to_string(options.ops_per_target)}}};
   const RmaCase rma{Comm{},
                     size,
                     options.ops_per_target,
                     static_cast<WindowKind>(window),
                     record.slots,
-                    options.one_way || options.compute_on != Side::all,
-                    place_of(job, gpu.memory[0])};
-  Case planned{.label = {record.name,
-                         size,
-                         memory_name(gpu, job),
-                         {{"window", kWindowNames[window]},
-                          {"ops_per_target", std::to_string(rma.ops_per_target)}}},
+                    options.compute_on != Side::all,
+                    place_of(job, gpu.memory[0]),
+                    choose_layout(options, label)};
+  Case planned{.label = std::move(label),
                .make = [&record, rma] { return record.make(rma); },
-               .skip_reason = record.refuse(size)};
+               .skip_reason = refuse_size(record, rma)};
   const bool buffer_each = record.fetches || record.slots == Slots::per_operation;
   (gpu.has_buffers() ? planned.device_bytes : planned.host_bytes) =
       (1 + (buffer_each ? (rma.comm.size() - 1.0) * rma.ops_per_target : 1)) *
-      static_cast<double>(padded(size));
+      static_cast<double>(padded(rma.extent()));
   if (!gpu.has_buffers()) return planned;
   planned.label.variant["transfer"] = gpu.transfer == Transfer::staged ? "staged" : "direct";
   if (planned.skip_reason.empty()) {

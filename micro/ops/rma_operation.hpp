@@ -19,21 +19,27 @@ struct RmaCase {
   // False: every rank posts to every other. True: the lower half posts to the upper half.
   bool one_way;
   Place place;
+  std::size_t run_bytes;
+
+  // The memory of one operation, with any gaps.
+  [[nodiscard]] std::size_t extent() const { return run_bytes == 0 ? size_bytes : 2 * size_bytes; }
 };
 
 class RmaOperation : public Operation {
  public:
   explicit RmaOperation(const RmaCase& c)
       : rank_{c.comm.rank()},
-        size_{c.size_bytes},
+        extent_{c.extent()},
+        run_bytes_{c.run_bytes},
         repeats_{c.ops_per_target},
-        type_{Elements{size_}.type},
-        count_{Elements{size_}.count},
+        datatypes_{run_bytes_},
+        type_{datatypes_.of(c.size_bytes).type},
+        count_{datatypes_.of(c.size_bytes).count},
         place_{c.place},
         origins_{peers(c, false)},
         targets_{peers(c, true)},
         window_{c.comm, c.window,
-                padded(size_) * (c.slots == Slots::one ? 1 : origins_.size()) *
+                padded(extent_) * (c.slots == Slots::one ? 1 : origins_.size()) *
                     (c.slots == Slots::per_operation ? repeats_ : 1),
                 place_} {}
 
@@ -53,15 +59,20 @@ class RmaOperation : public Operation {
   }
 
   [[nodiscard]] Buffer buffer_per_operation() const {
-    return Buffer{padded(size_) * targets_.size() * repeats_, place_};
+    return Buffer{padded(extent_) * targets_.size() * repeats_, place_};
   }
   // This rank's place among `target`'s origins, which are in rank order.
   [[nodiscard]] std::size_t place_at(int target) const { return rank_ - (rank_ > target ? 1 : 0); }
-  [[nodiscard]] Region exposed(std::size_t slot) const { return window_.local().slot(slot, size_); }
+  [[nodiscard]] Region slot(const Region& row, std::size_t index) const {
+    return row.slot(index, extent_).in_runs(run_bytes_);
+  }
+  [[nodiscard]] Region exposed(std::size_t index) const { return slot(window_.local(), index); }
 
   const int rank_;
-  const std::size_t size_;
+  const std::size_t extent_;
+  const std::size_t run_bytes_;
   const int repeats_;
+  Datatypes datatypes_;
   const MPI_Datatype type_;
   const int count_;
   const Place place_;

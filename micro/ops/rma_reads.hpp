@@ -7,7 +7,10 @@ namespace overlap::micro {
 
 class RmaRead : public RmaOperation {
  public:
-  using RmaOperation::RmaOperation;
+  explicit RmaRead(const RmaCase& c) : RmaOperation{c} {
+    for_each(targets_,
+             [&](int, int, std::size_t index) { slot(results_, index).fill_destination(); });
+  }
 
   void prepare(Round round) final {
     exposed(0).fill(byte_pattern(rank_, round));
@@ -15,13 +18,13 @@ class RmaRead : public RmaOperation {
   }
   void post() final {
     for_each(targets_, [&](int target, int, std::size_t index) {
-      read(results_.slot(index, size_).data(), target, window_.at(target, 0));
+      read(slot(results_, index).data(), target, window_.at(target, 0));
     });
   }
   void complete() override { OVERLAP_CHECK(MPI_Win_flush_local_all(window_)); }
   void verify(Round round) const final {
     for_each(targets_, [&](int target, int, std::size_t index) {
-      results_.slot(index, size_).expect(byte_pattern(target, round));
+      slot(results_, index).expect(byte_pattern(target, round));
     });
   }
 

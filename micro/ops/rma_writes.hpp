@@ -13,20 +13,23 @@ class RmaWrite : public RmaOperation {
   void repeated(long steps) final { steps_ = static_cast<int>(steps); }
 
  protected:
-  Buffer source_{size_, place_};
+  Buffer source_{extent_, place_};
   int steps_ = 1;  // Since the last prepare.
 };
 
 // Each operation has a slot of its own at the target.
 class Put final : public RmaWrite {
  public:
-  using RmaWrite::RmaWrite;
+  explicit Put(const RmaCase& c) : RmaWrite{c} {
+    for_each(origins_, [&](int, int, std::size_t index) { exposed(index).fill_destination(); });
+    window_.sync();
+  }
 
-  void prepare(Round round) override { source_.fill(byte_pattern(rank_, round)); }
+  void prepare(Round round) override { slot(source_, 0).fill(byte_pattern(rank_, round)); }
   void post() override {
     for_each(targets_, [&](int target, int repeat, std::size_t) {
       const MPI_Aint at =
-          window_.at(target, padded(size_) * (place_at(target) * repeats_ + repeat));
+          window_.at(target, padded(extent_) * (place_at(target) * repeats_ + repeat));
       OVERLAP_CHECK(MPI_Put(source_.data(), count_, type_, target, at, count_, type_, window_));
     });
   }
@@ -45,8 +48,8 @@ class Accumulate final : public RmaWrite {
 
   void prepare(Round round) override {
     steps_ = 1;
-    source_.fill(pattern(rank_, round));
-    exposed(0).fill(pattern(rank_, round));
+    slot(source_, 0).fill(pattern(rank_, round));
+    exposed(0).fill_destination(pattern(rank_, round));
     window_.sync();
   }
   void post() override {
@@ -79,14 +82,14 @@ class FetchAndOp final : public RmaWrite {
   }
   void post() override {
     for_each(targets_, [&](int target, int, std::size_t index) {
-      const MPI_Aint at = window_.at(target, padded(size_) * place_at(target));
-      OVERLAP_CHECK(MPI_Fetch_and_op(source_.data(), fetched_.slot(index, size_).data(), type_,
-                                     target, at, MPI_SUM, window_));
+      const MPI_Aint at = window_.at(target, padded(extent_) * place_at(target));
+      OVERLAP_CHECK(MPI_Fetch_and_op(source_.data(), slot(fetched_, index).data(), type_, target,
+                                     at, MPI_SUM, window_));
     });
   }
   void verify(Round round) const override {
     for_each(targets_, [&](int target, int repeat, std::size_t index) {
-      fetched_.slot(index, size_).expect(counter(target, round, (steps_ - 1) * repeats_ + repeat));
+      slot(fetched_, index).expect(counter(target, round, (steps_ - 1) * repeats_ + repeat));
     });
     window_.sync();
     for (std::size_t i = 0; i < origins_.size(); ++i) {

@@ -9,10 +9,10 @@ namespace {
 
 // The tag is the block's number, since both neighbours in a ring of two are the same rank.
 void post_blocks(const Call& call, const std::vector<int>& to, const std::vector<int>& from) {
-  const Elements block{call.block_bytes};
+  const Elements& block = call.block;
   const bool persistent = call.form == Form::persistent;
   for (int i = 0; i < std::ssize(from); ++i) {
-    std::byte* data = call.receive + i * call.block_bytes;
+    std::byte* data = call.receive + i * call.block_extent;
     MPI_Request* request = call.requests.slot();
     if (persistent) {
       OVERLAP_CHECK(
@@ -22,7 +22,7 @@ void post_blocks(const Call& call, const std::vector<int>& to, const std::vector
     }
   }
   for (int i = 0; i < std::ssize(to); ++i) {
-    const std::byte* data = call.send + i * call.block_bytes;
+    const std::byte* data = call.send + i * call.block_extent;
     MPI_Request* request = call.requests.slot();
     if (persistent) {
       OVERLAP_CHECK(
@@ -41,18 +41,24 @@ class Traffic : public Operation {
         layout_{route_.layout},
         place_{place_of(job, leg.space)},
         send_{layout_.send_bytes(), place_},
-        receive_{layout_.receive_bytes(), place_} {}
+        receive_{layout_.receive_bytes(), place_},
+        datatypes_{layout_.run_bytes},
+        block_{datatypes_.of(layout_.block_bytes)} {
+    for (std::size_t i = 0; i < layout_.messages * layout_.receive_blocks; ++i) {
+      block_of(receive_, i).fill_destination();
+    }
+  }
 
   void prepare(Round round) final {
     for (std::size_t i = 0; i < layout_.messages * layout_.send_blocks; ++i) {
-      send_.block(i, layout_.block_bytes).fill(contents({comm_.rank(), i}, round));
+      block_of(send_, i).fill(contents({comm_.rank(), i}, round));
     }
   }
   void verify(Round round) const final {
     for (std::size_t i = 0; i < layout_.messages * layout_.receive_blocks; ++i) {
       const Origin origin = route_.origin(i);
       if (origin.rank == Origin::kNobody) continue;
-      receive_.block(i, layout_.block_bytes).expect(contents(origin, round));
+      block_of(receive_, i).expect(contents(origin, round));
     }
   }
   [[nodiscard]] Side side() const final { return route_.side; }
@@ -61,10 +67,11 @@ class Traffic : public Operation {
   static Tested state(bool done) { return done ? Tested::done : Tested::pending; }
 
   void call_mpi(Form form, Requests& requests) const {
-    const std::size_t bytes = layout_.block_bytes;
+    const std::size_t bytes = layout_.extent(layout_.block_bytes);
     for (std::size_t i = 0; i < layout_.messages; ++i) {
       route_.by_mpi({form, send_.block(i, layout_.send_blocks * bytes).data(),
-                     receive_.block(i, layout_.receive_blocks * bytes).data(), bytes, requests});
+                     receive_.block(i, layout_.receive_blocks * bytes).data(), block_, bytes,
+                     requests});
     }
   }
 
@@ -73,8 +80,13 @@ class Traffic : public Operation {
   const gpu::Layout& layout_;
   const Place place_;
   Buffer send_, receive_;
+  Datatypes datatypes_;
+  const Elements block_;
 
  private:
+  [[nodiscard]] Region block_of(const Buffer& buffer, std::size_t index) const {
+    return buffer.block(index, layout_.extent(layout_.block_bytes)).in_runs(layout_.run_bytes);
+  }
   [[nodiscard]] Pattern contents(Origin origin, Round round) const {
     round += 7 * origin.block;  // So that a block in another's place is wrong.
     if (!route_.sums) return byte_pattern(origin.rank, round);
@@ -116,6 +128,39 @@ class Persistent final : public Traffic {
   Requests requests_;
 };
 
+// MPI 4's calls are looked up by name, and their counts are MPI_Count.
+class Partitioned final : public Traffic {
+ public:
+  Partitioned(const Job& job, const Leg& leg) : Traffic{job, leg} {
+    if (route_.partner == MPI_PROC_NULL) return;
+    using Init =
+        int(void*, int, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Info, MPI_Request*);
+    const std::string name = sends() ? "Psend_init" : "Precv_init";
+    const Elements partition = datatypes_.of(layout_.block_bytes / route_.partitions);
+    const int result = reinterpret_cast<Init*>(find_call(name))(
+        (sends() ? send_ : receive_).data(), route_.partitions, partition.count, partition.type,
+        route_.partner, 0, comm_, MPI_INFO_NULL, requests_.slot());
+    if (result != MPI_SUCCESS) throw_mpi_error(result, ("MPI_" + name).c_str());
+  }
+  ~Partitioned() override { requests_.free(); }
+
+  void post() override { requests_.start(); }
+  [[nodiscard]] int parts() const override { return sends() ? route_.partitions : 0; }
+  void mark_ready(int part) override {
+    const int result = ready_(part, requests_.front());
+    if (result != MPI_SUCCESS) throw_mpi_error(result, "MPI_Pready");
+  }
+  Tested test() override { return state(requests_.test_and_keep()); }
+  void complete() override { requests_.wait_and_keep(); }
+
+ private:
+  [[nodiscard]] bool sends() const { return layout_.send_blocks > 0; }
+
+  int (*const ready_)(int, MPI_Request) =
+      reinterpret_cast<int (*)(int, MPI_Request)>(find_call("Pready"));
+  Requests requests_;
+};
+
 class Staged final : public Traffic, gpu::Channel {
  public:
   Staged(const Job& job, const Leg& leg)
@@ -132,8 +177,11 @@ class Staged final : public Traffic, gpu::Channel {
 
  private:
   void start(std::size_t slot, void* send, void* receive, std::size_t block_bytes) override {
+    const bool packed = place_.device != nullptr;
     route_.by_mpi({Form::nonblocking, static_cast<std::byte*>(send),
-                   static_cast<std::byte*>(receive), block_bytes, slots_[slot]});
+                   static_cast<std::byte*>(receive),
+                   packed ? Elements{block_bytes} : datatypes_.of(block_bytes),
+                   packed ? block_bytes : layout_.extent(block_bytes), slots_[slot]});
   }
   bool finished(std::size_t slot) override { return slots_[slot].test(); }
 
@@ -182,6 +230,7 @@ class RoundTrip final : public Operation {
 std::unique_ptr<Operation> make_leg(const Job& job, const Leg& leg) {
   if (leg.carrier == Carrier::vendor) return std::make_unique<ByVendor>(job, leg);
   if (leg.carrier == Carrier::staged) return std::make_unique<Staged>(job, leg);
+  if (leg.route.partitions > 0) return std::make_unique<Partitioned>(job, leg);
   if (leg.form == Form::persistent) return std::make_unique<Persistent>(job, leg);
   return std::make_unique<Direct>(job, leg);
 }
@@ -190,7 +239,8 @@ void count_bytes(Case& planned, const Leg& leg) {
   const gpu::Layout& layout = leg.route.layout;
   const double blocks = static_cast<double>(layout.send_blocks + layout.receive_blocks);
   (leg.space == Space::host ? planned.host_bytes : planned.device_bytes) +=
-      blocks * static_cast<double>(layout.messages) * static_cast<double>(layout.block_bytes);
+      blocks * static_cast<double>(layout.messages) *
+      static_cast<double>(layout.extent(layout.block_bytes));
   if (leg.carrier == Carrier::staged && leg.space != Space::host) {
     planned.host_bytes += static_cast<double>(gpu::Slicing{layout}.pinned_bytes);
   }
@@ -213,6 +263,9 @@ Case traffic_case(Label label, const Job& job, std::vector<Leg> legs) {
   const std::size_t size = label.size_bytes;
   Case planned{.label = std::move(label),
                .skip_reason = first.route.sums ? whole_doubles(size) : any_size(size)};
+  if (planned.skip_reason.empty()) {
+    planned.skip_reason = whole_runs(size, first.route.layout.run_bytes);
+  }
   if (first.carrier == Carrier::staged && first.form == Form::persistent) {
     planned.skip_reason =
         "a staged transfer has no persistent requests; they need --transfer direct and a "

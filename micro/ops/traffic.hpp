@@ -6,6 +6,7 @@
 #include "gpu/pipeline.hpp"
 #include "micro/job/mpi.hpp"
 #include "micro/ops/case.hpp"
+#include "micro/ops/elements.hpp"
 
 namespace overlap::micro {
 
@@ -16,8 +17,9 @@ struct Call {
   Form form;
   std::byte* send;
   std::byte* receive;
-  std::size_t block_bytes;
-  Requests& requests;  // Gets those that the call makes.
+  Elements block;
+  std::size_t block_extent;  // From the start of one block to the next.
+  Requests& requests;        // Gets those that the call makes.
 };
 
 // A block of a rank's send buffer.
@@ -39,6 +41,9 @@ struct Route {
   const char* persistent_call = nullptr;  // For one that not every MPI has: its name, less "MPI_".
   void (gpu::Collectives::*by_vendor)(void*, void*, std::size_t) = nullptr;
   bool sums = false;
+  // If not 0, the one block goes to or comes from `partner` in so many partitions.
+  int partitions = 0;
+  int partner = MPI_PROC_NULL;
   Side side = Side::all;  // Either `all` on every rank, or on none.
 };
 

@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
       {.name = "overlap_coll",
        .about = "Measures collectives of MPI, NCCL or RCCL: how far they overlap computation, or "
                 "their plain latency and bus bandwidth. A size is one rank's block.",
+       .example = "-m 2M",
        .least_ranks = 1,
        .flags =
            joined({own, sweep_flags(options), compute_flags(options), {library_flag(options.gpu)}}),

@@ -3,7 +3,7 @@
 int main(int argc, char** argv) {
   using namespace overlap::micro;
   Options options;
-  options.one_way = true;
+  options.compute_on = Side::receiver;
   const Flags own{operation_flag(options, rma_names()),
                   window_flag(options, "create,allocate,dynamic"),
                   size_flag(options, "8", sizeof(double))};
@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
       argc, argv, options,
       {.name = "overlap_passive",
        .about = "Measures how long a one-sided operation takes while its target computes, beside "
-                "how much that slows the target down. Run it under progress_run for the doorbell.",
+                "how much that slows the target down.",
        .flags = joined({own, compute_flags(options)}),
        .reporters = {{"table", passive_table}},
        .plan = plan_rma,

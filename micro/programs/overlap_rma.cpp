@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <climits>
 
 #include "micro/cli/errors.hpp"
@@ -14,8 +13,9 @@ std::vector<Case> plan_sweeps(const Options& options, const Job& job) {
     throw UsageError{
         "--format uti holds one case: give one operation, size and window, or use csv"};
   }
-  if (options.format == "uti" && std::ranges::count(options.modes, Mode::test) > 0) {
-    throw UsageError{"--format uti has no column for the mode test; use csv"};
+  for (const Mode& mode : options.modes) {
+    if (options.format != "uti" || mode == Mode::none || mode.has_our_thread()) continue;
+    throw UsageError{"--format uti has no column for the mode " + mode.name + "; use csv"};
   }
   return cases;
 }
@@ -47,7 +47,8 @@ int main(int argc, char** argv) {
       {.name = "overlap_rma",
        .about = "Measures how far one-sided communication overlaps computation, without a progress "
                 "thread and with one.",
-       .flags = joined({own, sweep_flags(options), compute_flags(options)}),
+       .example = "--op rget_accumulate --ops-per-target 1 -m 2M",
+       .flags = joined({own, layout_flags(options), sweep_flags(options), compute_flags(options)}),
        .reporters = {{"table", sweep_table}, {"uti", uti_table}},
        .plan = plan_sweeps});
 }

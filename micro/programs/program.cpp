@@ -11,7 +11,10 @@
 
 #include "micro/cli/errors.hpp"
 #include "micro/job/accelerator.hpp"
+#include "micro/measure/limits.hpp"
+#include "micro/measure/link_check.hpp"
 #include "micro/measure/methods.hpp"
+#include "micro/ops/user_pattern.hpp"
 #include "micro/programs/requirements.hpp"
 #include "micro/report/progress_bar.hpp"
 #include "micro/report/run_folder.hpp"
@@ -57,13 +60,15 @@ void label_compute(Label& label, const Options& options, bool passive) {
 
 void measure(Session& session, const Case& planned, bool passive) {
   const std::unique_ptr<Operation> operation = planned.make();
-  Sampler sampler{session, *operation, planned.label};
+  if (bypasses_link(session.job(), session.comm(), planned, *operation)) {
+    return session.link_bypassed(planned.label);
+  }
+  Sampler sampler{session, *operation, planned};
   if (planned.plain) {
     run_plain(session, sampler, *planned.plain);
   } else {
     passive ? run_passive(session, sampler) : run_sweep(session, sampler);
   }
-  sampler.check_link();
 }
 
 void run_cases(Session& session, const std::vector<Case>& plan, bool passive) {
@@ -92,7 +97,10 @@ class Program {
     // Under a launcher even --help starts MPI, to be printed once.
     if (!started_by_launcher() && (help_ || usage_problem_)) return answer_without_running();
 
-    if (!help_ && !usage_problem_) open_gpu();
+    if (!help_ && !usage_problem_) {
+      load_libraries();
+      open_gpu();
+    }
     int provided = 0;
     const int wanted = choose_thread_level();
     if (!preload_is_on()) ModeSwitch::claim_thread();
@@ -139,9 +147,19 @@ class Program {
     if (!options_.thread_level) {
       const bool alone = benchmark_.only_plain(options_) && !gpu_ && !preload_is_on();
       options_.thread_level = alone ? ThreadLevel::single : ThreadLevel::serialized;
+      // A strategy's thread may call MPI at any time.
+      if (!strategies_.empty()) options_.thread_level = ThreadLevel::multiple;
     }
     constexpr std::array kLevels{MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE};
     return kLevels.at(static_cast<std::size_t>(*options_.thread_level));
+  }
+
+  // Before MPI_Init, as if they had been linked. Plain figures have no mode but `none`.
+  void load_libraries() try {
+    if (!benchmark_.only_plain(options_)) strategies_ = load_strategies(options_.modes);
+    if (options_.pattern) pattern_.emplace(*options_.pattern);
+  } catch (const std::runtime_error& error) {
+    library_problem_ = error.what();
   }
 
   // Before MPI_Init, where a GPU-aware MPI looks for the rank's device.
@@ -158,16 +176,27 @@ class Program {
     return kBadUsage;
   }
 
-  int run() {
+  Job survey() {
+    library_problem_ = support::first_error(library_problem_);
+    if (!library_problem_.empty()) throw UsageError{library_problem_};
     gpu_problem_ = support::first_error(gpu_problem_);
     if (!gpu_problem_.empty()) {
       if (options_.gpu.required()) throw UsageError{gpu_problem_};
       gpu_.reset();
     }
-    const Job job = survey_job(argc_, argv_, options_, std::move(gpu_));
+    Job job = survey_job(argc_, argv_, options_, std::move(gpu_));
+    for (const Strategy& each : strategies_) job.strategies.push_back(each.library().file());
+    if (pattern_) job.pattern = pattern_->file();
+    return job;
+  }
+
+  int run() {
+    const Job job = survey();
     require_ranks(job, benchmark_.least_ranks);
-    std::vector<Case> plan = benchmark_.plan(options_, job);
+    require_same_libraries(job);
+    std::vector<Case> plan = pattern_ ? pattern_->plan(options_) : benchmark_.plan(options_, job);
     for (Case& each : plan) {
+      each.label.variant["start"] = kStartNames[static_cast<std::size_t>(options_.start)];
       if (!each.plain) label_compute(each.label, options_, benchmark_.passive);
     }
     require_runnable(plan, options_, job);
@@ -176,14 +205,16 @@ class Program {
     std::optional<RunFolder> folder;  // Claimed only once the session has accepted its settings.
     Outlets outlets{std::bind_front(&ProgressBar::show, &bar)};
     if (speaks_ && options_.output) {
-      outlets.save = [&](const Results& results) {
-        (folder ? *folder : folder.emplace(*options_.output)).save(results, job);
+      outlets.save = [&](const Results& results, bool last) {
+        (folder ? *folder : folder.emplace(*options_.output)).save(results, job, last);
       };
     }
-    Session session{benchmark_.name, options_, job, outlets};
+    const std::string example = (pattern_ ? *options_.pattern + " " : "") + benchmark_.example;
+    Session session{{benchmark_.name, example}, options_, job, std::move(strategies_), outlets};
     if (!gpu_problem_.empty()) session.warn(fmt::format("No GPU is measured: {}.", gpu_problem_));
     run_cases(session, plan, benchmark_.passive);
     bar.clear();
+    if (session.results().link_bypassed) session.fail("some data did not cross the emulated link");
     if (session.results().skipped.size() == plan.size()) session.fail("no case could run");
     const std::string stop_cause = session.finish();
     const bool printed = report(session.results(), job);
@@ -196,12 +227,15 @@ class Program {
     std::map<std::string, Reporter*> reporters = benchmark_.reporters;
     reporters["csv"] = results_csv;
     reporters["json"] = results_json;
-    const bool printed = print(reporters.at(options_.format)(results, job));
+    // What limits the figures comes before them. A table says the gravest itself.
+    for (const std::string& limit : setup_limits(results, job)) {
+      if (options_.format != "table") say("warning: " + limit);
+    }
+    for (const std::string& warning : results.warnings) say("warning: " + warning);
     for (const Skipped& each : results.skipped) {
       say(fmt::format("skipped {}: {}", each.what, each.reason));
     }
-    for (const std::string& warning : results.warnings) say("warning: " + warning);
-    return printed;
+    return print(reporters.at(options_.format)(results, job));
   }
 
   [[nodiscard]] bool print(const std::string& text) const {
@@ -220,7 +254,9 @@ class Program {
   const Benchmark& benchmark_;
   std::optional<std::string> help_, usage_problem_;
   std::shared_ptr<Accelerator> gpu_;
-  std::string gpu_problem_;
+  std::vector<Strategy> strategies_;
+  std::optional<UserPattern> pattern_;
+  std::string gpu_problem_, library_problem_;
   bool speaks_ = true;
 };
 

@@ -10,11 +10,13 @@ namespace overlap::micro {
 struct Benchmark {
   std::string name;
   std::string about;
+  std::string example{};  // Arguments with which it shows overlap on a network.
   int least_ranks = 2;
   Flags flags{};  // Its own; they are applied after the common ones.
   // By --format, beside csv and json. There must be a `table`.
   std::map<std::string, Reporter*> reporters{{"table", sweep_table}};
-  std::function<std::vector<Case>(const Options&, const Job&)> plan{};
+  std::function<std::vector<Case>(const Options&, const Job&)>
+      plan{};  // Unless there is a pattern.
   // Its cases time an origin while the target computes, in place of an overlap sweep.
   bool passive = false;
   // Whether the flags ask for plain figures alone.

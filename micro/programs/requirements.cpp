@@ -68,7 +68,21 @@ void require_ranks(const Job& job, int least) {
       least, job.ranks.size(), job.mpi_version)};
 }
 
+void require_same_libraries(const Job& job) {
+  std::vector<LibraryFile> files = job.strategies;
+  if (job.pattern) files.push_back(*job.pattern);
+  for (const LibraryFile& file : files) {
+    const bool same = support::first_error(file.sha256) == file.sha256;
+    const std::string problem = support::first_error(
+        same ? "" : fmt::format("{} on {} differs from rank 0's", file.path, support::host_name()));
+    if (!problem.empty()) throw UsageError{problem};
+  }
+}
+
 void require_runnable(const std::vector<Case>& plan, const Options& options, const Job& job) {
+  if (options.start == Start::clock && job.oversubscribed) {
+    throw UsageError{"--start: ranks that share a CPU cannot start at one time; give each a core"};
+  }
   require_memory(plan, options, job);
   if (std::ranges::any_of(plan, [](const Case& each) { return each.skip_reason.empty(); })) return;
   throw UsageError{fmt::format("{}: {}", describe(plan.at(0).label), plan.at(0).skip_reason)};

@@ -1,27 +1,15 @@
 #include "micro/report/columns.hpp"
 
+#include <span>
+
 namespace overlap::micro {
 namespace {
 
 Value optional_value(std::optional<double> number) { return number ? Value{*number} : Value{}; }
 
-}  // namespace
-
-Record case_columns(const Results& results, const Job& job, const Label& label,
-                    std::optional<Amount> amount, Mode mode) {
-  return {{"benchmark", results.benchmark},
-          {"operation", label.operation},
-          {"size_bytes", static_cast<long>(label.size_bytes)},
-          {"memory", label.memory},
-          {"ranks", std::ssize(job.ranks)},
-          {"nodes", std::ssize(job.hosts)},
-          {"compute_pct", amount && !amount->fixed ? Value{amount->value} : Value{}},
-          {"mode", name_of(mode)}};
-}
-
-Record variant_columns(const Label& label) {
+Record variants_of(const Label& label, std::span<const char* const> columns) {
   Record record;
-  for (const char* column : kVariantColumns) {
+  for (const char* column : columns) {
     Value& value = record.emplace_back(column, Value{}).second;
     const auto found = label.variant.find(column);
     if (found == label.variant.end() || found->second.empty()) continue;
@@ -29,6 +17,26 @@ Record variant_columns(const Label& label) {
     value = number ? Value{std::stol(found->second)} : Value{found->second};
   }
   return record;
+}
+
+}  // namespace
+
+Record case_columns(const Results& results, const Job& job, const Label& label,
+                    std::optional<Amount> amount, const Mode& mode) {
+  return {{"benchmark", results.benchmark},
+          {"operation", label.operation},
+          {"size_bytes", static_cast<long>(label.size_bytes)},
+          {"memory", label.memory},
+          {"ranks", std::ssize(job.ranks)},
+          {"nodes", std::ssize(job.hosts)},
+          {"compute_pct", amount && !amount->fixed ? Value{amount->value} : Value{}},
+          {"mode", mode.name}};
+}
+
+Record variant_columns(const Label& label) { return variants_of(label, kVariantColumns); }
+
+Record later_variant_columns(const Label& label) {
+  return variants_of(label, kLaterVariantColumns);
 }
 
 Record compute_columns(const Label& label, std::optional<Amount> amount) {
@@ -58,9 +66,14 @@ Record row_columns(const Results& results, const Job& job, const Label& label, c
       {"overlap_ci_high_pct", row.overlap_ci_pct ? Value{row.overlap_ci_pct->high} : Value{}},
       {"post_us", optional_value(row.post_us)},
       {"wait_us", optional_value(row.wait_us)}};
+  const Record costs{{"thread_cpu_us", optional_value(row.thread_cpu_us)},
+                     {"wakeups", optional_value(row.wakeups)},
+                     {"start_error_us", optional_value(row.start_error_us)},
+                     {"late_samples", row.start_error_us ? Value{row.late_samples} : Value{}}};
   Record record = case_columns(results, job, label, row.amount, row.mode);
   for (const Record& part :
-       {figures, variant_columns(label), details, compute_columns(label, row.amount)}) {
+       {figures, variant_columns(label), details, compute_columns(label, row.amount),
+        later_variant_columns(label), costs}) {
     record.insert(record.end(), part.begin(), part.end());
   }
   return record;

@@ -16,9 +16,10 @@ using Record = std::vector<std::pair<std::string, Value>>;
 // What identifies a cell: its case, compute percentage and mode; its variant; and its kind and
 // fixed time of compute, which stand after all figures so that no older column moves.
 Record case_columns(const Results& results, const Job& job, const Label& label,
-                    std::optional<Amount> amount, Mode mode);
+                    std::optional<Amount> amount, const Mode& mode);
 Record variant_columns(const Label& label);
 Record compute_columns(const Label& label, std::optional<Amount> amount);
+Record later_variant_columns(const Label& label);
 
 Record row_columns(const Results& results, const Job& job, const Label& label, const Row& row);
 

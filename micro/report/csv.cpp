@@ -6,7 +6,7 @@
 namespace overlap::micro {
 namespace {
 
-// No value is the user's text, so none needs quotes.
+// The names of strategies and patterns are plain words, so no value needs quotes.
 std::string csv_value(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   if (const auto* whole = std::get_if<long>(&value)) return std::to_string(*whole);
@@ -39,19 +39,24 @@ std::string samples_csv(const Results& results, const Job& job) {
     return csv_line(case_columns(results, job, label, series.amount, series.mode), names) + ',' +
            csv_line(variant_columns(label), names);
   };
+  const auto rest = [](const Label& label, const Series& series, bool names) {
+    return csv_line(compute_columns(label, series.amount), names) + ',' +
+           csv_line(later_variant_columns(label), names);
+  };
   std::string text = cell({}, {}, true) + ",kind,sample,time_us,compute_phase_us,post_us,wait_us," +
-                     csv_line(compute_columns({}, {}), true) + '\n';
+                     rest({}, {}, true) + ",thread_cpu_us,wakeups\n";
   for (const CaseResult& each : results.cases) {
     for (const Series& series : each.series) {
       const std::string start = cell(each.label, series, false);
-      const std::string end = csv_line(compute_columns(each.label, series.amount), false);
+      const std::string end = rest(each.label, series, false);
       for (std::size_t i = 0; i < series.time_us.size(); ++i) {
         const auto part = [i](const std::vector<double>& us) {
           return us.empty() ? "" : csv_value(us[i]);
         };
-        text += fmt::format("{},{},{},{},{},{},{},{}\n", start, series.kind, i,
+        text += fmt::format("{},{},{},{},{},{},{},{},{},{}\n", start, series.kind, i,
                             part(series.time_us), part(series.compute_phase_us),
-                            part(series.post_us), part(series.wait_us), end);
+                            part(series.post_us), part(series.wait_us), end,
+                            part(series.thread_cpu_us), part(series.wakeups));
       }
     }
   }

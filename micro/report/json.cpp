@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "micro/job/build_facts.hpp"
+#include "micro/measure/limits.hpp"
 #include "micro/measure/verdict.hpp"
 #include "micro/report/columns.hpp"
 #include "micro/report/reporters.hpp"
@@ -28,6 +30,10 @@ Json json_value(const Value& value) {
   return {};
 }
 
+Json file_json(const LibraryFile& file) {
+  return {{"name", file.name}, {"path", file.path}, {"sha256", file.sha256}};
+}
+
 Json metadata(const Results& results, const Job& job) {
   Json bindings = Json::array();
   for (const RankInfo& rank : job.ranks) {
@@ -47,6 +53,12 @@ Json metadata(const Results& results, const Job& job) {
   for (const Skipped& each : results.skipped) {
     skipped.push_back({{"case", each.what}, {"reason", each.reason}});
   }
+  Json environment = Json::object();
+  for (const auto& [name, value] : job.environment) environment[name] = or_null(value);
+  Json strategies = Json::array();
+  for (const LibraryFile& file : job.strategies) strategies.push_back(file_json(file));
+  std::vector<std::string> warnings = setup_limits(results, job);
+  warnings.insert(warnings.end(), results.warnings.begin(), results.warnings.end());
   return {
       {"format_version", kFormatVersion},
       {"command", job.command},
@@ -54,6 +66,7 @@ Json metadata(const Results& results, const Job& job) {
       {"completed", results.completed},
       {"versions",
        {{"overlap", OVERLAP_VERSION},
+        {"commit", *kCommit == 0 ? Json() : Json(kCommit)},
         {"mpi", job.mpi_version},
         {"compiler", kCompiler},
         {"gpu_library", or_null(job.gpu_library)}}},
@@ -69,14 +82,18 @@ Json metadata(const Results& results, const Job& job) {
       {"governor", or_null(job.host.governor)},
       {"turbo", or_null(job.host.turbo)},
       {"bindings", bindings},
-      {"environment", job.environment},
+      {"environment", environment},
+      {"ld_preload", or_null(job.ld_preload)},
+      {"strategies", strategies},
+      {"pattern", job.pattern ? file_json(*job.pattern) : Json()},
       {"oversubscribed", job.oversubscribed},
       {"emulated_link", job.link_rate.has_value()},
       {"link_rate", or_null(job.link_rate)},
+      {"link_latency", or_null(job.link_latency)},
       {"link_bypassed", results.link_bypassed},
       {"preloaded", job.preloaded},
       {"verdict", verdict},
-      {"warnings", results.warnings},
+      {"warnings", warnings},
       {"skipped", skipped},
   };
 }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "micro/cli/parse.hpp"
+#include "micro/measure/limits.hpp"
 #include "micro/measure/verdict.hpp"
 #include "micro/report/reporters.hpp"
 #include "micro/report/text.hpp"
@@ -23,16 +24,18 @@ std::string without_size(Label label) {
   return describe(label);
 }
 
-// Two columns of the caller's, then four for each mode.
+// Two columns of the caller's, then two for each mode, and two more if any row shows overlap.
 class ModeGrid {
  public:
-  ModeGrid(std::vector<std::string> header, const std::vector<Row>& rows) {
+  ModeGrid(std::vector<std::string> header, const std::vector<Row>& rows)
+      : has_overlap_{std::ranges::any_of(rows, shows_overlap)} {
     std::map<Mode, std::string> modes;
     for (const Row& row : rows) modes[row.mode] = format_mode(row);
     for (const auto& [mode, title] : modes) {
       first_column_[mode] = header.size();
       titles_[header.size()] = title;
-      header.insert(header.end(), {"total", "+/-", "overlap", "+/-"});
+      header.insert(header.end(), {"total", "+/-"});
+      if (has_overlap_) header.insert(header.end(), {"overlap", "+/-"});
     }
     grid_.push_back(std::move(header));
   }
@@ -46,14 +49,22 @@ class ModeGrid {
     line[1] = format_figure(alone_us);
     line[column] = format_figure(row.total_us);
     line[column + 1] = format_spread(row);
-    if (row.overlap_pct) line[column + 2] = fmt::format("{}%", std::lround(*row.overlap_pct));
+    if (!shows_overlap(row)) {
+      left_out_ = left_out_ || (row.overlap_pct && !row.oversubscribed);
+      return;
+    }
+    line[column + 2] = fmt::format("{}%", std::lround(*row.overlap_pct));
     if (const auto& interval = row.overlap_ci_pct)
       line[column + 3] = fmt::format("{:.0f}", (interval->high - interval->low) / 2);
   }
 
-  [[nodiscard]] std::string text() const { return align(grid_, titles_); }
+  [[nodiscard]] std::string text() const {
+    return align(grid_, titles_) + (left_out_ ? overlap_legend() + '\n' : "");
+  }
 
  private:
+  bool has_overlap_;
+  bool left_out_ = false;
   Grid grid_;
   std::map<std::size_t, std::string> titles_;
   std::map<Mode, std::size_t> first_column_;
@@ -68,6 +79,18 @@ std::string legend(Sizes sizes) {
                      fewest, sizes.size() > 1 ? " or more" : "");
 }
 
+// Of the verdict's rows, for the modes in which some thread ran.
+std::string costs(const std::vector<Row>& rows) {
+  std::string text;
+  for (const Row& row : headline_rows(rows)) {
+    if (row.thread_cpu_us.value_or(0) < 1) continue;
+    text += fmt::format("{} {} {:.0f} us and {:.1f} wake-ups",
+                        text.empty() ? "Threads' CPU time in such a sample:" : ";", row.mode.name,
+                        *row.thread_cpu_us, *row.wakeups);
+  }
+  return text.empty() ? "" : text + ".\n";
+}
+
 std::string one_sweep(const CaseResult& sweep) {
   ModeGrid grid{{"compute", "alone"}, sweep.rows};
   for (const Row& row : sweep.rows) {
@@ -77,6 +100,7 @@ std::string one_sweep(const CaseResult& sweep) {
       fmt::format("\n{}\nCommunication alone takes {} us. {}\n\n{}", describe(sweep.label),
                   format_figure(sweep.rows.front().comm_us), legend({&sweep, 1}), grid.text());
   if (!sweep.verdict.empty()) text += fmt::format("\n{}\n", fmt::join(sweep.verdict, "\n"));
+  text += costs(sweep.rows);
   if (const Row* loss = worst_loss(sweep.rows)) text += explain_loss(*loss) + '\n';
   return text;
 }
@@ -86,22 +110,25 @@ std::string sweeps_by_size(Sizes sizes) {
   const CaseResult& largest = sizes.back();
   const std::vector<Row> headline = headline_rows(largest.rows);
   const Amount amount = *(headline.empty() ? complete : headline).front().amount;
-  ModeGrid grid{{"size", "comm"}, complete};
   std::vector<Row> shown;
   std::vector<std::string> size_of_shown;
   for (const CaseResult& each : sizes) {
     for (const Row& row : each.rows) {
       if (row.amount != amount) continue;
       shown.push_back(row);
-      grid.add(size_of_shown.emplace_back(format_size(each.label.size_bytes)), row.comm_us, row);
+      size_of_shown.push_back(format_size(each.label.size_bytes));
     }
   }
+  ModeGrid grid{{"size", "comm"}, shown};
+  for (std::size_t i = 0; i < shown.size(); ++i)
+    grid.add(size_of_shown[i], shown[i].comm_us, shown[i]);
   std::string text = fmt::format(
       "\n{}\nAt {} compute; --format csv has every amount. comm is communication alone.\n{}\n\n{}",
       without_size(sizes.front().label), format_amount(amount), legend(sizes), grid.text());
   if (!largest.verdict.empty()) {
     text += fmt::format("\nFor {}:\n{}\n", format_size(largest.label.size_bytes),
                         fmt::join(largest.verdict, "\n"));
+    text += costs(largest.rows);
   }
   if (const Row* loss = worst_loss(shown)) {
     text += fmt::format("\nFor {}:\n{}\n", size_of_shown[loss - shown.data()], explain_loss(*loss));

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "micro/measure/limits.hpp"
+
 namespace overlap::micro {
 
 std::string align(const Grid& grid, const std::map<std::size_t, std::string>& titles) {
@@ -52,8 +54,8 @@ std::string format_spread(const Row& row) {
 }
 
 std::string format_mode(const Row& row) {
-  if (row.placement.empty()) return name_of(row.mode);
-  return fmt::format("{} ({})", name_of(row.mode), row.placement);
+  if (row.placement.empty()) return row.mode.name;
+  return fmt::format("{} ({})", row.mode.name, row.placement);
 }
 
 std::string heading(const Results& results, const Job& job) {
@@ -61,9 +63,13 @@ std::string heading(const Results& results, const Job& job) {
       "{} on {}: {} rank{}, {} node{}", results.benchmark, job.mpi_version, job.ranks.size(),
       job.ranks.size() == 1 ? "" : "s", job.hosts.size(), job.hosts.size() == 1 ? "" : "s");
   if (job.link_rate) text += ", emulated link at " + *job.link_rate;
-  if (results.link_bypassed) text += " (BYPASSED)";
-  if (job.preloaded) text += ", with the doorbell";
-  return text + (results.completed ? "\n" : " (INCOMPLETE)\n");
+  if (job.link_latency) text += " with a delay of " + *job.link_latency;
+  if (job.preloaded) text += ", under progress_run";
+  text += results.completed ? "\n" : " (INCOMPLETE)\n";
+  const std::vector<std::string> limits = setup_limits(results, job);
+  if (!limits.empty()) text += '\n';
+  for (const std::string& limit : limits) text += limit + '\n';
+  return text;
 }
 
 }  // namespace overlap::micro

@@ -19,7 +19,8 @@ std::string format_spread(const Row& row);
 // "progress (shared)"
 std::string format_mode(const Row& row);
 
-// The first line of a table: the benchmark, the MPI, the ranks and the link.
+// The top of a table: the benchmark, the MPI, the ranks and the link, and then what this set-up
+// cannot show.
 std::string heading(const Results& results, const Job& job);
 
 }  // namespace overlap::micro
