@@ -6,6 +6,7 @@
 #include <random>
 
 #include "micro/cli/errors.hpp"
+#include "micro/cli/mode.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -21,6 +22,18 @@ TEST(Parse, Sizes) {
   for (const char* bad : {"", ":", "8:", "abc", "0", "0:8", "-8", "1024:8", "1.5M", "8x", "K",
                           "1:2:4", "18446744073709551616", "17179869184G"}) {
     EXPECT_THROW(parse_sizes(bad, 1), UsageError) << bad;
+  }
+}
+
+TEST(Parse, OurModesComeFirstAndStrategiesAsGiven) {
+  std::string columns;
+  for (const Mode& mode : parse_modes("z=./a=b.so,progress,a-1=x,none,none")) {
+    columns += mode.name + ":" + mode.path + " ";
+  }
+  EXPECT_EQ(columns, "none: progress: z:./a=b.so a-1:x ");
+  for (const char* bad :
+       {"", "mine", "./a.so", "=a.so", "a=", "1a=x", "a b=x", "-a=x", "test=x", "a=x,a=y"}) {
+    EXPECT_THROW(parse_modes(bad), UsageError) << bad;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "micro/job/variables.hpp"
+
 namespace overlap::micro {
 namespace {
 
@@ -29,12 +31,22 @@ TEST(Job, FindsMoreThreadsThanCpus) {
 
 TEST(Job, RecordsOnlyTuningVariables) {
   for (const char* name : {"PROGRESS_WAIT", "OMP_NUM_THREADS", "UCX_TLS", "OMPI_MCA_pml",
-                           "MPIR_CVAR_ASYNC_PROGRESS"}) {
+                           "MPIR_CVAR_ASYNC_PROGRESS", "HSA_XNACK"}) {
     EXPECT_TRUE(is_tuning_variable(name)) << name;
   }
   for (const char* name : {"HOME", "PATH", "API_TOKEN"}) {
     EXPECT_FALSE(is_tuning_variable(name)) << name;
   }
+}
+
+TEST(Job, RecordsOnlyValuesThatAreKnownToBeHarmless) {
+  EXPECT_EQ(if_harmless("UCX_TLS", "tcp,self"), "tcp,self");
+  EXPECT_EQ(if_harmless("OMPI_MCA_osc", "^sm,ucx"), "^sm,ucx");
+  EXPECT_EQ(if_harmless("HSA_XNACK", "1"), "1");
+  EXPECT_EQ(if_harmless("OMPI_MCA_mca_base_env_list", "A=hunter2"), std::nullopt);
+  EXPECT_EQ(if_harmless("OMPI_MCA_site_token", "1234"), std::nullopt);
+  EXPECT_EQ(if_harmless("UCX_NEW_THING", "hunter2"), std::nullopt);
+  EXPECT_EQ(if_harmless("UCX_TLS", std::string(1'000'000, 'a')), std::nullopt);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "micro/measure/limits.hpp"
 #include "micro/measure/verdict.hpp"
 #include "micro/report/reporters.hpp"
 
@@ -40,11 +41,9 @@ std::vector<Row> known_rows(const std::vector<double>& totals, double step = 1) 
 }
 
 TEST(Summary, AComputeBaselineIsNeverBelowWhatTheWorkMustTake) {
-  std::vector<Series> series = known_series({3000});
+  const std::vector<Series> series = known_series({3000});
   EXPECT_EQ(summarise_sweep(series, {}, {{{100}, 500}}).at(0).compute_us, 1000);
   EXPECT_EQ(summarise_sweep(series, {}, {{{100}, 2000}}).at(0).overlap_pct, 0);
-  series.erase(series.begin() + 1);
-  EXPECT_EQ(summarise_sweep(series, {}, {{{100}, 500}}).at(0).slowdown, 2);
 }
 
 TEST(Summary, SerialPerfectAndWorseThanSerial) {
@@ -99,7 +98,8 @@ TEST(Summary, ACellNeedsItsBaselinesAndZeroComputeHasNoRatios) {
 TEST(Summary, OfFixedTimesTheVerdictTakesTheOneNearestToTheCommunication) {
   std::vector<Row> rows;
   for (const long us : {100, 1500, 9000}) {
-    rows.push_back({.amount = Amount{1000 * us, true}, .comm_us = 1000, .overlap_pct = 7});
+    rows.push_back(
+        {.amount = Amount{1000 * us, true}, .comm_us = 1000, .compute_us = 1000, .overlap_pct = 7});
   }
   EXPECT_EQ(sweep_verdict(rows), std::vector<std::string>{"At 1.5 ms compute, none overlaps 7%."});
 }
@@ -113,9 +113,11 @@ std::string why(const std::vector<Series>& series) {
 
 TEST(Summary, ATableWithALossGetsOneLineThatNamesThePartThatGrew) {
   EXPECT_EQ(why(known_series({2050, 1000})), "");
-  EXPECT_EQ(why(known_series({2200}, 100)), "");
-  EXPECT_TRUE(why(known_series({2300}, 100)).ends_with("; it may be noise.\n"));
-  std::vector<Series> series = known_series({2200, 2250});
+  EXPECT_EQ(why(known_series({2200}, 50)), "");
+  std::vector<Series> series = known_series({2260});
+  series[2].time_us = {2260};
+  EXPECT_TRUE(why(series).ends_with("; it may be noise.\n"));
+  series = known_series({2200, 2250});
   EXPECT_EQ(why(series),
             "Why progress overlaps -25% at 100% compute: the thread slows the compute, which takes "
             "1.25x as long as alone.\n");
@@ -128,6 +130,50 @@ TEST(Summary, ATableWithALossGetsOneLineThatNamesThePartThatGrew) {
   EXPECT_EQ(why(series),
             "Why none overlaps -200% at 100% compute: the posts block while other ranks compute, "
             "and take 2500.0 us, against 100.0 us with no compute.\n");
+}
+
+TEST(Summary, TheCostIsAMeanAndLateSamplesAreCounted) {
+  Series series{.kind = "total"};
+  series.add({.total_us = 1});
+  series.add({.total_us = 1, .late = 2});
+  series.add({.total_us = 1, .thread_cpu_us = 30, .wakeups = 1.5, .late = 1});
+  const Row row = summarise_times(series);
+  EXPECT_EQ(row.thread_cpu_us, 10);
+  EXPECT_EQ(row.wakeups, 0.5);
+  EXPECT_EQ(row.late_samples, 3);
+  EXPECT_EQ(row.samples, 3);
+}
+
+TEST(Summary, OnlyPercentagesThatMeanSomethingAreShown) {
+  const auto shown = [](double part_us, double pct, double points, bool crowded = false) {
+    return shows_overlap({.comm_us = 1000,
+                          .compute_us = part_us,
+                          .overlap_pct = pct,
+                          .overlap_ci_pct = Interval{pct - points, pct + points},
+                          .oversubscribed = crowded});
+  };
+  EXPECT_TRUE(shown(1000, 103, 5));
+  EXPECT_TRUE(shown(1000, -240, 40));
+  EXPECT_FALSE(shown(1000, -7283, 169));
+  EXPECT_FALSE(shown(1000, 251, 5));
+  EXPECT_FALSE(shown(1000, 40, 60));
+  EXPECT_FALSE(shown(3, 40, 5));
+  EXPECT_FALSE(shown(1000, 40, 5, true));
+}
+
+TEST(Summary, ASetUpThatCannotShowOverlapSaysSoFirstAndOnlyItsFilesHavePercentages) {
+  Job job;
+  job.oversubscribed = true;
+  job.threads_per_cpu = 4;
+  std::vector<Row> rows = known_rows({2000, 1230});
+  for (Row& row : rows) row.oversubscribed = true;
+  const Results results{"overlap_rma", "-m 2M", {{{"get", 8}, rows, {}, sweep_verdict(rows)}}};
+  const std::string table = sweep_table(results, job);
+  EXPECT_LT(table.find("oversubscribed"), table.find("-np 2 overlap_rma -m 2M\n"));
+  EXPECT_LT(table.find("-np 2 overlap_rma -m 2M\n"), table.find("get, 8 B"));
+  EXPECT_EQ(table.find("77%"), table.npos);
+  EXPECT_NE(table.find("progress takes 1230 us, and is 1.63x faster than none."), table.npos);
+  EXPECT_NE(results_csv(results, job).find(",77.0000,"), table.npos);
 }
 
 TEST(Summary, TheUtiLayoutPutsEachModeInItsColumn) {

@@ -64,10 +64,13 @@ def test_many_sizes_make_one_table_and_the_file_keeps_every_cell(build, tmp_path
     assert len(rows) == 4 * 2 * 3
     lines = [line.split() for line in table.splitlines() if re.match(r" *\d+ B ", line)]
     assert [line[0] for line in lines] == ["8", "16", "32", "64"]
+    header = re.search("^ *size .*", table, re.MULTILINE)[0].split()
     for line in lines:
         totals = [float(row["total_us"]) for row in rows
                   if (row["size_bytes"], row["compute_pct"]) == (line[0], "100")]
-        assert [float(word) for word in line[3::4]] == pytest.approx(totals, rel=1e-3, abs=0.006)
+        columns = [index + 1 for index, word in enumerate(header) if word == "total"]
+        assert [float(line[index]) for index in columns] == pytest.approx(totals, rel=1e-3,
+                                                                          abs=0.006)
 
 
 def test_a_sum_of_part_of_a_double_is_skipped_and_the_rest_go_on(build):

@@ -20,7 +20,7 @@ def test_fixed_times_are_the_same_work_at_every_size_and_tests_cut_it_up(build, 
         rows = [row for row in read_csv(tmp_path / name) if row.get("kind") != "comm"]
         assert {(row["compute_pct"], row["compute_asked_us"], row["compute_kind"])
                 for row in rows} == {("", us, "arithmetic") for us in ("0.0000", "250.0000")}
-    assert table.count("At 250 us compute, test overlaps") == 2
+    assert table.count("At 250 us compute, test ") == 2
 
 
 @pytest.mark.parametrize("program, flags", [
@@ -48,11 +48,11 @@ def test_memory_bound_work_grows_with_the_time_that_is_asked_for(build):
     assert long["compute_us"] > 2000 and long["compute_us"] > 10 * short["compute_us"]
 
 
-def test_traffic_that_goes_round_the_link_is_named(build, tmp_path):
+def test_traffic_that_goes_round_the_link_fails_at_every_size(build, tmp_path):
     shared_memory = ["MPIR_CVAR_NOLOCAL=0", "UCX_TLS=sm,self", "OMPI_MCA_btl=vader,self",
                      "I_MPI_FABRICS=shm"]
     result = build.mpirun(2, "/usr/bin/env", *shared_memory, build.program("overlap_pt2pt"), "-m",
-                          "64K:128K", "--compute", 100, "-i", 1, "-o", tmp_path, link=True)
-    assert "emulated link at 2gbit (BYPASSED)" in result.stdout
-    assert result.stderr.count("did not cross the emulated link") == 1
+                          "1:64K", "-o", tmp_path, link=True, status=1)
+    assert result.stderr.count("its data does not cross the emulated link") == 17
+    assert read_csv(tmp_path / "results.csv") == []
     assert json.loads((tmp_path / "meta.json").read_text())["link_bypassed"] is True

@@ -38,6 +38,13 @@ def test_messages(build, vendor, memory, transfer):
         (name, "direct" if direct else "staged") for name in MESSAGES}
 
 
+@pytest.mark.parametrize("transfer", ["staged", "auto"])
+def test_strided_messages(build, vendor, transfer):
+    found = measure(build, "overlap_pt2pt", f"{SIZES} {ONE_CELL} --layout strided "
+                    f"--transfer {transfer} -d {vendor}")
+    assert set(found.cells("layout", "memory")) == {("strided", vendor)}
+
+
 @pytest.mark.parametrize("flags", ["--blocking", ONE_CELL])
 def test_collectives(build, vendor, flags):
     found = measure(build, "overlap_coll",

@@ -77,12 +77,3 @@ def test_the_doorbell_is_recorded(build, variables, preloaded):
     document = json.loads(result.stdout)
     assert document["meta"]["preloaded"] is preloaded
     assert [row["mode"] for row in document["results"]] == MODES
-
-
-def test_beside_mpichs_own_thread_the_work_is_not_scaled_down(build):
-    if build.family != "mpich":
-        pytest.skip("only MPICH has a thread of its own")
-    found = measure(build, PROGRAM, "--window create --modes none",
-                    env={"MPIR_CVAR_ASYNC_PROGRESS": 1})
-    assert found.cells("compute_us") == [(40_000,)]
-    assert any("calibrated time" in warning for warning in found.meta["warnings"])

@@ -15,11 +15,14 @@ SWEEPS = ["exchange", "send", "halo"]
 PLAIN = ["latency", "bandwidth", "bibandwidth"]
 
 
-@pytest.mark.parametrize("ranks, link, persistent", [(2, True, "no"), (5, False, "yes")])
-def test_every_operation_delivers_its_data(build, ranks, link, persistent):
-    flags = f"--op {','.join(SWEEPS + PLAIN)} -m 70001 -W 3 {ONE_CELL}"
-    found = measure(build, PROGRAM, flags + " --persistent" * (persistent == "yes"),
-                    ranks=ranks, link=link)
+@pytest.mark.parametrize("ranks, link, persistent, layout", [
+    (2, True, "no", "contiguous"), (5, False, "yes", "contiguous"), (2, False, "no", "strided")])
+def test_every_operation_delivers_its_data(build, ranks, link, persistent, layout):
+    flags = f"--op {','.join(SWEEPS + PLAIN)} -m 70007 -W 3 {ONE_CELL} --layout {layout}"
+    found = measure(build, PROGRAM, flags + " --persistent" * (persistent == "yes")
+                    + " --block 73" * (layout == "strided"), ranks=ranks, link=link)
+    assert set(found.cells("layout")) == {(layout,)}
+    assert all(row["thread_cpu_us"] >= 0 and row["wakeups"] >= 0 for row in found.rows)
     assert found.cells("operation", "mode", "compute_pct", "messages_in_flight") == [
         *((name, "progress", 100, None) for name in SWEEPS), ("latency", "none", None, None),
         ("bandwidth", "none", None, 3), ("bibandwidth", "none", None, 3)]
@@ -52,6 +55,23 @@ def test_only_one_way_traffic_has_a_side_that_computes(build):
     assert "use --op send" in found.skipped()["exchange, 1 KiB, compute on receiver"]
 
 
+@pytest.mark.parametrize("flags", ["--compute-on sender",
+                                   "--layout strided --block 64 --thread-level multiple"])
+def test_partitions_are_delivered_or_the_mpi_is_said_to_lack_them(build, flags):
+    found = measure(build, PROGRAM, f"--op partitioned,send --partitions 3 -m 3K --compute 400us "
+                    f"--modes none,test,progress {flags}")
+    if build.family == "openmpi" and build.mpi_version < (5, 0):
+        assert ["lacks MPI_Psend_init" in reason for reason in found.skipped().values()] == [True]
+    else:
+        assert found.cells("operation", "partitions")[:3] == [("partitioned", 3)] * 3
+
+
+def test_a_gap_that_moves_fails_the_run(build):
+    result = launch(build, PROGRAM, "-m 4K --layout strided", status=1,
+                    env=corrupting(build, "vector"))
+    assert "byte 1024 of 8192 differs, in a gap between blocks" in result.stderr
+
+
 @pytest.mark.parametrize("operation, call", [("exchange", "isend"), ("latency", "send")])
 def test_a_corrupted_byte_fails_the_run(build, operation, call):
     result = launch(build, PROGRAM, f"--op {operation} -m 1001", status=1,
@@ -61,6 +81,9 @@ def test_a_corrupted_byte_fails_the_run(build, operation, call):
 
 @pytest.mark.parametrize("flags, cause", [
     ("--op bibandwidth -m 8G -W 100000", "GiB of memory"),
+    ("--op partitioned -m 100", "--partitions is 8, which does not divide a message of 100 B"),
+    ("--op partitioned -m 4K --layout strided", "--block is 1 KiB, which does not divide a part"),
+    ("--partitions 4", "--partitions: it needs --op partitioned"),
     ("D X", "'X' is unknown; choose from H, D, M"),
 ])
 def test_bad_usage_is_refused(build, flags, cause):

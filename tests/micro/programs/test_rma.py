@@ -7,6 +7,7 @@ import json
 import os
 import re
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -33,14 +34,29 @@ def cells(rows, *columns):
 
 @pytest.mark.parametrize("ranks, link, side", [
     (2, False, "all"), (2, True, "all"), (3, False, "all"), (3, False, "receiver")])
-def test_every_operation_on_every_window(rma, ranks, link, side):
+def test_every_operation_on_every_window(build, rma, ranks, link, side):
+    # Open MPI 5 shares an allocated window among a host's ranks, whatever its transport.
+    bypassed = link and build.family == "openmpi" and build.mpi_version >= (5, 0)
     result = rma("--compute 100 --format csv --ops-per-target 2", "--op", ",".join(OPERATIONS),
-                 "--window", ",".join(WINDOWS), "--compute-on", side, ranks=ranks, link=link)
+                 "--window", ",".join(WINDOWS), "--compute-on", side, ranks=ranks, link=link,
+                 status=int(bypassed))
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
     assert cells(rows, "operation", "window", "mode") == sorted(
-        itertools.product(OPERATIONS, WINDOWS, MODES))
+        itertools.product(OPERATIONS, set(WINDOWS) - {"allocate" * bypassed}, MODES))
     assert set(cells(rows, "ranks", "compute_on", "ops_per_target")) == {(str(ranks), side, "2")}
     assert all(float(row["total_us"]) > 0 for row in rows)
+
+
+@pytest.mark.parametrize("ranks, link, block", [(2, True, 1024), (3, False, 3)])
+def test_strided_operations(rma, ranks, link, block):
+    document = json.loads(rma(f"--layout strided --block {block} -m 24K --compute 100 "
+                              "--format json --modes progress --ops-per-target 2 --op",
+                              ",".join(OPERATIONS), ranks=ranks, link=link).stdout)
+    ran = set(OPERATIONS) - {"fetch_and_op"} if block % 8 == 0 else {"put", "get"}
+    assert cells(document["results"], "operation", "layout", "block_bytes", "size_bytes") == [
+        (name, "strided", block, 24 << 10) for name in sorted(ran)]
+    assert [bool(re.search("--block|--layout", each["reason"]))
+            for each in document["meta"]["skipped"]] == [True] * (len(OPERATIONS) - len(ran))
 
 
 def test_odd_and_large_sizes_run_or_are_skipped_with_a_reason(rma):
@@ -58,6 +74,8 @@ def test_the_default_table(rma):
     result = rma("")
     assert "\033" not in result.stderr, "a progress bar needs a terminal"
     lines = result.stdout.splitlines()
+    assert "emulate them: overlap_link --nodes 2" in result.stdout.split("get_accumulate, 8 B")[0] \
+        or "(dedicated)" in result.stdout
     rows = [line for line in lines if re.match(r" *\d+% ", line)]
     assert [row.split()[0] for row in rows] == [f"{pct}%" for pct in range(0, 151, 10)]
     assert len({len(row) for row in rows}) == 1, "the columns are not aligned"
@@ -105,6 +123,8 @@ def test_every_figure_follows_from_the_samples(rma, tmp_path):
                     "total_ci_low_us": min(totals), "total_ci_high_us": max(totals)}
         expected |= {part: statistics.median(times(part, **cell))
                      for part in ("post_us", "wait_us")}
+        expected |= {cost: statistics.mean(times(cost, **cell))
+                     for cost in ("thread_cpu_us", "wakeups")}
         if row["compute_pct"] == "0":
             assert row["overlap_pct"] == row["overlap_ci_low_pct"] == row["slowdown"] == ""
         else:
@@ -120,7 +140,8 @@ def test_every_figure_follows_from_the_samples(rma, tmp_path):
 
 def test_the_metadata_describes_the_run(build, rma, tmp_path):
     result = rma("--compute 100 -p 8 --thread-level multiple --format json -o", tmp_path,
-                 env={"PROGRESS_INTERVAL_US": "500", "UNRELATED": "private"})
+                 env={"PROGRESS_INTERVAL_US": "500", "UNRELATED": "private",
+                      "FI_WORD": "private"})
     text = (tmp_path / "meta.json").read_text()
     meta = json.loads(text)
     assert json.loads(result.stdout)["meta"] == meta
@@ -131,7 +152,10 @@ def test_the_metadata_describes_the_run(build, rma, tmp_path):
     assert meta["ranks_per_node"] == {"actual": 2, "declared": 8}
     assert result.stderr.count("-p ") == 1
     assert meta["environment"]["PROGRESS_INTERVAL_US"] == "500"
-    assert "UNRELATED" not in text
+    assert meta["environment"]["FI_WORD"] is None
+    assert "UNRELATED" not in text and "private" not in text
+    if (Path(__file__).parents[3] / ".git").exists():
+        assert re.fullmatch("[0-9a-f]{40}(-dirty)?", meta["versions"]["commit"])
 
 
 def test_a_spent_budget_costs_samples_but_no_rows(rma):

@@ -63,6 +63,14 @@ def test_messages_are_staged_for_an_mpi_that_is_not_gpu_aware(device, memory, na
     assert found.meta["gpu_aware_mpi"] is False
 
 
+@pytest.mark.parametrize("flags, aware", [("--block 179 D H", 0), ("--block 8 D D", 1)])
+def test_strided_messages_on_the_device(device, flags, aware):
+    checked, _ = device.run(f"pt2pt --op exchange,bandwidth -W 2 -m {SLICED} {ONE_CELL} "
+                            f"--layout strided {flags}", aware=aware)
+    assert operations(checked) == ["exchange", "bandwidth"]
+    assert all("layout strided" in case and ("direct" in case) == aware for case in checked)
+
+
 def test_collectives_are_staged_while_the_gpu_computes(device):
     checked, found = device.run(f"coll --op {','.join(MPI_COLLECTIVES)} -d cuda -m {SLICED} "
                                 "--compute 200us --modes test,progress --compute-with gpu", ranks=3)

@@ -1,5 +1,6 @@
 // A faulty MPI, for LD_PRELOAD: on the last rank, the call that CORRUPT names sends one wrong bit,
-// in the last byte of its first block. MPI_Startall instead starts nothing after its first time.
+// in the last byte of its first block. MPI_Startall instead starts nothing after its first time,
+// and MPI_Type_vector makes a type whose blocks take in their gaps.
 #include <mpi.h>
 
 #include <cstdlib>
@@ -47,6 +48,11 @@ WRAPPER MPI_Ineighbor_alltoall(const void* data, int count, MPI_Datatype type, v
                                MPI_Datatype each_type, MPI_Comm comm, MPI_Request* request) {
   return PMPI_Ineighbor_alltoall(corrupted("ineighbor_alltoall", data, count, type), count, type,
                                  all, each, each_type, comm, request);
+}
+
+WRAPPER MPI_Type_vector(int count, int length, int stride, MPI_Datatype old, MPI_Datatype* made) {
+  if (std::string_view{"vector"} == std::getenv("CORRUPT")) length = stride;
+  return PMPI_Type_vector(count, length, stride, old, made);
 }
 
 WRAPPER MPI_Startall(int count, MPI_Request* requests) {
