@@ -51,6 +51,14 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
 }
 
+// Open MPI 4's only one-sided component for TCP makes no window at MPI_THREAD_MULTIPLE.
+bool refuses_multiple(const Options& options) {
+  const char* components = std::getenv("OMPI_MCA_osc");
+  const bool over_tcp = std::getenv("OVERLAP_LINK_RATE") != nullptr ||
+                        (components != nullptr && std::string_view{components} == "pt2pt");
+  return over_tcp && !options.windows.empty() && mpi_version().starts_with("Open MPI v4");
+}
+
 void label_compute(Label& label, const Options& options, bool passive) {
   label.compute_kind = kComputeKindNames[static_cast<std::size_t>(options.compute_kind)];
   label.variant["compute_with"] = options.gpu.computes ? "gpu" : "cpu";
@@ -148,7 +156,9 @@ class Program {
       const bool alone = benchmark_.only_plain(options_) && !gpu_ && !preload_is_on();
       options_.thread_level = alone ? ThreadLevel::single : ThreadLevel::serialized;
       // A strategy's thread may call MPI at any time.
-      if (!strategies_.empty()) options_.thread_level = ThreadLevel::multiple;
+      if (!strategies_.empty() && !refuses_multiple(options_)) {
+        options_.thread_level = ThreadLevel::multiple;
+      }
     }
     constexpr std::array kLevels{MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE};
     return kLevels.at(static_cast<std::size_t>(*options_.thread_level));
@@ -212,6 +222,11 @@ class Program {
     const std::string example = (pattern_ ? *options_.pattern + " " : "") + benchmark_.example;
     Session session{{benchmark_.name, example}, options_, job, std::move(strategies_), outlets};
     if (!gpu_problem_.empty()) session.warn(fmt::format("No GPU is measured: {}.", gpu_problem_));
+    if (!job.strategies.empty() && job.thread_level != "multiple") {
+      session.warn(
+          "MPI_THREAD_MULTIPLE is off, so a strategy's progress_stop must not return while its "
+          "thread is inside MPI.");
+    }
     run_cases(session, plan, benchmark_.passive);
     bar.clear();
     if (session.results().link_bypassed) session.fail("some data did not cross the emulated link");

@@ -41,9 +41,7 @@ def test_the_example_and_our_own_library_serve_an_origin_as_strategies(build, tm
     ours = build.root / "lib/libprogress.so"
     modes = f"none,mine={library(build, 'example_strategy')},ours={ours}," \
             f"copy={shutil.copy(ours, tmp_path)}"
-    # Open MPI 4.1's one-sided operations over TCP refuse MPI_THREAD_MULTIPLE.
-    level = "--thread-level serialized" * (build.family == "openmpi")
-    result = launch(build, "overlap_passive", f"--window create --modes {modes} {level} -i 3 "
+    result = launch(build, "overlap_passive", f"--window create --modes {modes} -i 3 "
                     f"--max-time 30 -o {tmp_path}", link=True)
     samples = read_csv(tmp_path / "samples.csv")
     # The target works for 40 ms. A loaded machine only makes that longer.
@@ -51,7 +49,10 @@ def test_the_example_and_our_own_library_serve_an_origin_as_strategies(build, tm
                             if (each["kind"], each["mode"]) == ("latency", mode))
                      for mode in ("none", "mine", "ours", "copy"))
     assert all(times[0] < none[len(none) // 2] / 2 for times in served)
-    assert "progress_stop" not in result.stderr
+    assert "after its progress_stop" not in result.stderr
+    # Open MPI 4.1's one-sided operations over TCP refuse that level.
+    assert ("MPI_THREAD_MULTIPLE is off" in result.stderr) == (
+        build.family == "openmpi" and build.mpi_version < (5, 0))
 
 
 @pytest.mark.parametrize("after", [1, 5])
