@@ -12,7 +12,7 @@ namespace {
 // Below this, the clock reads in a sample and a cache miss or two are a visible part of it.
 constexpr double kShortestSoundUs = 10;
 // A percentage that is less certain than this cannot tell a quarter hidden from three quarters. A
-// large loss may be less certain, in proportion.
+// sure loss is worth showing with three times that, and a large one in proportion.
 constexpr double kWidestIntervalPoints = 50;
 // No more than all can be hidden, so beyond some noise a baseline was disturbed.
 constexpr double kMostOverlapPct = 110;
@@ -35,8 +35,9 @@ bool shows_overlap(const Row& row) {
     return false;
   }
   const Interval interval = row.overlap_ci_pct.value_or(Interval{0, 0});
-  return interval.high - interval.low <=
-         kWidestIntervalPoints * std::max(1.0, -*row.overlap_pct / 100);
+  const double width = interval.high - interval.low;
+  if (width <= kWidestIntervalPoints) return true;
+  return interval.high < 0 && width <= std::max(3 * kWidestIntervalPoints, -*row.overlap_pct / 2);
 }
 
 std::string overlap_legend() {

@@ -154,6 +154,9 @@ TEST(Summary, OnlyPercentagesThatMeanSomethingAreShown) {
   };
   EXPECT_TRUE(shown(1000, 103, 5));
   EXPECT_TRUE(shown(1000, -240, 40));
+  EXPECT_TRUE(shown(1000, -65, 45));
+  EXPECT_FALSE(shown(1000, -65, 70));
+  EXPECT_FALSE(shown(1000, -400, 300));
   EXPECT_FALSE(shown(1000, -7283, 169));
   EXPECT_FALSE(shown(1000, 251, 5));
   EXPECT_FALSE(shown(1000, 40, 60));
