@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <utility>
 
 #include "support/launchers.hpp"
+#include "support/processes.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -19,9 +19,9 @@ namespace {
 // is where its own standard error goes.
 std::FILE* find_screen() {
   if (isatty(STDERR_FILENO) != 0) return stderr;
-  for (pid_t pid = getppid(); pid > 1;) {
+  for (const pid_t pid : support::ancestors()) {
     const std::filesystem::path process = fmt::format("/proc/{}", pid);
-    std::string name, stat;  // "pid (name) state parent ..."
+    std::string name;
     std::getline(std::ifstream{process / "comm"}, name);
     if (support::is_launcher(name)) {
       std::error_code unreadable;
@@ -30,9 +30,6 @@ std::FILE* find_screen() {
       // Directly, since some launchers pass on only whole lines.
       return fdopen(open(target.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC), "w");
     }
-    if (!std::getline(std::ifstream{process / "stat"}, stat)) return nullptr;
-    char state = 0;
-    if (!(std::istringstream{stat.substr(stat.rfind(')') + 1)} >> state >> pid)) return nullptr;
   }
   return nullptr;
 }

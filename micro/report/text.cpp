@@ -2,44 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "micro/measure/limits.hpp"
 
 namespace overlap::micro {
-
-std::string align(const Grid& grid, const std::map<std::size_t, std::string>& titles) {
-  constexpr std::size_t kGap = 2;
-  std::vector<std::size_t> widths;
-  for (const auto& line : grid) {
-    widths.resize(std::max(widths.size(), line.size()));
-    for (std::size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
-  }
-
-  std::string text;
-  std::size_t column_start = 0;
-  for (std::size_t i = 0; i < widths.size(); ++i) {
-    const bool titled = titles.contains(i);
-    // A title that is wider than its columns pushes the next group along.
-    if (titled) {
-      const std::size_t title_start = std::max(column_start, text.empty() ? 0 : text.size() + 1);
-      widths[i] += title_start - column_start + (i > 0 ? 2 * kGap : 0);
-      text.resize(title_start + (i > 0 ? 2 * kGap : 0), ' ');
-      text += titles.at(i);
-    } else if (i > 0) {
-      widths[i] += kGap;
-    }
-    column_start += widths[i];
-  }
-  if (!text.empty()) text += '\n';
-
-  for (const auto& line : grid) {
-    for (std::size_t i = 0; i < line.size(); ++i) text += fmt::format("{:>{}}", line[i], widths[i]);
-    text += '\n';
-  }
-  return text;
-}
 
 std::string format_figure(std::optional<double> value) {
   if (!value) return "-";

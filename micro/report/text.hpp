@@ -3,13 +3,12 @@
 #include <string>
 
 #include "micro/measure/results.hpp"
+#include "support/table.hpp"
 
 namespace overlap::micro {
 
-using Grid = std::vector<std::vector<std::string>>;
-
-// Right-aligned columns. `titles`, if any, go above: each at the column that it is keyed by.
-std::string align(const Grid& grid, const std::map<std::size_t, std::string>& titles = {});
+using support::align;
+using support::Grid;
 
 // About four significant digits, and never an exponent; "-" for no value.
 std::string format_figure(std::optional<double> value);

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "placement/bind/launch.hpp"
 #include "placement/bind/visible_gpus.hpp"
+#include "support/table.hpp"
 
 namespace overlap::placement {
 namespace {
@@ -29,25 +28,13 @@ CpuSet progress_cpus_of(const RankPlan& rank) {
 }  // namespace
 
 std::string plan_as_table(const std::vector<RankPlan>& plan) {
-  using Line = std::array<std::string, 5>;
-  std::vector<Line> lines{{"rank", "cpus", "progress", "numa", "gpu"}};
+  support::Grid lines{{"rank", "cpus", "progress", "numa", "gpu"}};
   for (const RankPlan& rank : plan) {
     lines.push_back({std::to_string(lines.size() - 1), format_cpu_list(rank.cpus()),
                      list_or_dash(progress_cpus_of(rank)), list_or_dash(rank.memory),
                      rank.gpu ? rank.gpu->name : "-"});
   }
-  std::array<std::size_t, std::tuple_size_v<Line> - 1> widths{};
-  for (const Line& line : lines) {
-    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
-  }
-  std::string text;
-  for (const Line& line : lines) {
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      text += fmt::format("{:{}}  ", line[i], widths[i]);
-    }
-    text += line.back() + '\n';
-  }
-  return text;
+  return support::align(lines, {}, support::Flush::kLeft);
 }
 
 std::string plan_as_json(const std::vector<RankPlan>& plan) {
