@@ -11,10 +11,12 @@ option(OVERLAP_PROGRAMS "Build the benchmarks and tools, not only the libraries"
 set(OVERLAP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
-  # Most of the time of a build, and of clang-tidy, goes into reading the same headers again.
-  option(CMAKE_UNITY_BUILD "Compile each target's sources as one file" ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
+# Most of the time of a build, and of clang-tidy, goes into reading the same headers again.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 include(cmake/Platform.cmake)
 include(cmake/Targets.cmake)

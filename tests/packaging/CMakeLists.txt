@@ -1,3 +1,3 @@
-overlap_pytest(packaging FILES . -k "not fetch_content" LABELS mpi)
-# It compiles the libraries again, so once is enough.
-overlap_pytest(packaging_fetch FILES . -k fetch_content LABELS unit)
+set(once "fetch_content or architecture or modulefile or archive")
+overlap_pytest(packaging FILES . -k "not (${once})" LABELS mpi)
+overlap_pytest(packaging_once FILES . -k "${once}" LABELS unit)
