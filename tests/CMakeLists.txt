@@ -22,6 +22,7 @@ function(overlap_gtest name)
   target_link_libraries(${name} PRIVATE GTest::gtest_main ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS "unit;sanitize;gtest" TIMEOUT 300)
+  set_property(GLOBAL APPEND PROPERTY OVERLAP_GTESTS ${name})
 endfunction()
 
 # overlap_pytest(NAME FILES ... LABELS ...): pytest files, run against this build tree.
@@ -59,4 +60,29 @@ endfunction()
 
 overlap_guest_test(guest_progress fabric_mpi progress/test_fabric.py)
 overlap_guest_test(guest_link fabric_unit scripts/link/test_timing.py)
-add_custom_target(for_fabric DEPENDS preload_mix preload_starved)
+
+# Appends the targets of a folder, and of those below it, to the list `found`.
+function(overlap_list_targets folder)
+  get_directory_property(own DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    overlap_list_targets("${child}")
+  endforeach()
+  set(found ${found} ${own} PARENT_SCOPE)
+endfunction()
+
+# The target for_LABEL builds what the tests with that label run.
+function(overlap_label_needs label)
+  add_custom_target(for_${label})
+  add_dependencies(for_${label} ${ARGN})
+endfunction()
+
+set(found "")
+overlap_list_targets("${PROJECT_SOURCE_DIR}")
+get_property(gtests GLOBAL PROPERTY OVERLAP_GTESTS)
+list(REMOVE_ITEM found ${gtests} library_benchmarks)
+overlap_label_needs(mpi ${found})
+overlap_label_needs(gtest ${gtests})
+overlap_label_needs(sanitize for_gtest overlap_bind overlap_rma progress_scenario
+                    preload_controller preload_mix preload_starved)
+overlap_label_needs(fabric preload_mix preload_starved)
