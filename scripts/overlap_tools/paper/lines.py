@@ -194,7 +194,10 @@ def draw_cost(figure: Any, chart: Chart) -> None:
                for series in chart.series]
     title = (f"Markers grow from {formatting.size(sizes[0])} to {formatting.size(sizes[-1])}"
              if len(sizes) > 1 else f"At {formatting.size(sizes[0])}")
-    _legend(wakeups, handles, title)
+    # Above one panel, a wide legend would push the other away.
+    both = figure.add_subplot(cpu.get_gridspec()[:])
+    both.set_axis_off()
+    _legend(both, handles, title)
 
 
 def draw_overlap(figure: Any, chart: Chart) -> None:

@@ -145,7 +145,7 @@ def test_speed_up_is_over_no_progress_and_only_for_equal_work(tmp_path):
 def test_overlap_stands_against_both_costs(tmp_path):
     rows = [sweep_row(200, thread_cpu_us=0, wakeups=0),
             sweep_row(125, mode="mine", thread_cpu_us=25, wakeups=7)]
-    panels = drawn(tmp_path, rows, "cost", lines.draw_cost).figure.axes
+    panels = drawn(tmp_path, rows, "cost", lines.draw_cost).figure.axes[:2]
     assert [[line.get_xydata().tolist() for line in axes.lines[-2:]] for axes in panels] == [
         [[[0, 0]], [[20, 75]]], [[[0, 0]], [[7, 75]]]]
 
