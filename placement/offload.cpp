@@ -38,6 +38,7 @@ class OffloadPlanner {
     give([&](int cpu) { return computing_.contains(cpu); }, Reach::node);
 
     std::vector<Offload> plan;
+    plan.reserve(ranks_.size());
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) plan.push_back(label(rank));
     return plan;
   }

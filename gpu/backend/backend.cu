@@ -183,7 +183,7 @@ class VendorDevice final : public Device {
   Allocation pin(void* host, std::size_t bytes) override {
     select();
     GPU_CALL(HostRegister, host, bytes, GPU(HostRegisterPortable) | GPU(HostRegisterMapped));
-    const Allocation pinned{host, [](void* it) { static_cast<void>(GPU(HostUnregister)(it)); }};
+    Allocation pinned{host, [](void* it) { static_cast<void>(GPU(HostUnregister)(it)); }};
     void* mapped = nullptr;
     GPU_CALL(HostGetDevicePointer, &mapped, host, 0);
     return {pinned, mapped};

@@ -10,6 +10,7 @@ namespace {
 
 void export_threads(const RankPlan& plan, const support::Environment& inherited, Exports& exports) {
   std::vector<std::string> places;
+  places.reserve(plan.places.size());
   for (const CpuSet& place : plan.places) {
     places.push_back(fmt::format("{{{}}}", fmt::join(place, ",")));
   }
