@@ -21,7 +21,8 @@ class Plain {
       : session_{session}, operation_{sampler.operation()}, figures_{figures}, sampler_{sampler} {}
 
   void run() {
-    if (session_.options().modes.front() != Mode::none) {
+    const std::vector<Mode>& modes = session_.options().modes;
+    if (modes.front() != Mode::none || modes.back().is_strategy()) {
       session_.warn("Latency and bandwidth involve no compute, so they have only the mode none.");
     }
     if (!sampler_.warm_up()) return;

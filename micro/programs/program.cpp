@@ -166,7 +166,8 @@ class Program {
 
   // Before MPI_Init, as if they had been linked. Plain figures have no mode but `none`.
   void load_libraries() try {
-    if (!benchmark_.only_plain(options_)) strategies_ = load_strategies(options_.modes);
+    strategies_ = load_strategies(options_.modes);
+    if (benchmark_.only_plain(options_)) strategies_.clear();
     if (options_.pattern) pattern_.emplace(*options_.pattern);
   } catch (const std::runtime_error& error) {
     library_problem_ = error.what();

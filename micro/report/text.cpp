@@ -17,6 +17,7 @@ std::string format_figure(std::optional<double> value) {
 std::string format_spread(const Row& row) {
   if (!row.total_ci_us) return "-";
   const double half = (row.total_ci_us->high - row.total_ci_us->low) / 2;
+  if (half > *row.total_us) return ">100%";  // A few stalls; how long they were says nothing.
   return fmt::format("{:.0f}%", 100 * half / *row.total_us);
 }
 

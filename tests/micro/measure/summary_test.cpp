@@ -6,6 +6,7 @@
 #include "micro/measure/limits.hpp"
 #include "micro/measure/verdict.hpp"
 #include "micro/report/reporters.hpp"
+#include "micro/report/text.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -142,6 +143,11 @@ TEST(Summary, TheCostIsAMeanAndLateSamplesAreCounted) {
   EXPECT_EQ(row.wakeups, 0.5);
   EXPECT_EQ(row.late_samples, 3);
   EXPECT_EQ(row.samples, 3);
+}
+
+TEST(Summary, ASpreadBeyondTheTotalIsNotSpeltOut) {
+  EXPECT_EQ(format_spread({.total_us = 10, .total_ci_us = Interval{9, 13}}), "20%");
+  EXPECT_EQ(format_spread({.total_us = 10, .total_ci_us = Interval{9, 4000}}), ">100%");
 }
 
 TEST(Summary, OnlyPercentagesThatMeanSomethingAreShown) {

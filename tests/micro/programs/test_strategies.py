@@ -73,6 +73,7 @@ def test_a_thread_that_only_ticks_on_is_pointed_out(build):
 
 @pytest.mark.parametrize("modes, cause", [
     ("a=absent.so", "absent.so: there is no such file"),
+    ("none,a=absent.so --blocking", "absent.so: there is no such file"),
     (f"a={__file__}", "as a shared library"),
     # It links libprogress, whose call must not stand in.
     ("a={lib}/libstopless_strategy.so", "does not export progress_stop"),
