@@ -28,7 +28,8 @@ overlap_pytest(rma FILES programs/test_rma.py LABELS mpi sanitize)
 overlap_pytest(micro FILES programs/test_coll.py programs/test_compute.py programs/test_failures.py
                programs/test_passive.py programs/test_pattern.py programs/test_pt2pt.py
                programs/test_stand_in.py programs/test_strategies.py LABELS mpi)
-overlap_pytest(transfer FILES programs/test_transfer.py test_folders.py LABELS unit)
+overlap_pytest(micro_alone FILES programs/test_transfer.py programs/test_usage.py test_folders.py
+               LABELS unit)
 overlap_pytest(benchmarks_on_hardware FILES programs/test_hardware.py LABELS gpu)
 set_tests_properties(benchmarks_on_hardware PROPERTIES SKIP_REGULAR_EXPRESSION
                      "\n[0-9]+ skipped in")

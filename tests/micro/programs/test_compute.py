@@ -32,7 +32,7 @@ def test_over_a_network_tests_move_the_data_during_the_compute(build, program, f
     if program == "overlap_rma" and build.family == "openmpi" and build.mpi_version >= (5, 0):
         pytest.skip("Open MPI 5 moves this in the post")
     # The link needs 4 ms for the data, which a loaded machine only lengthens.
-    found = measure(build, program, f"{flags} -m 512K --compute 30ms --modes none,test -i 3 "
+    found = measure(build, program, f"{flags} -m 512K --compute 20ms --modes none,test -i 3 "
                     "--max-time 30", link=True)
     none, test = found.rows
     assert (test["mode"], test["placement"]) == ("test", None)

@@ -37,9 +37,9 @@ def cells(rows, *columns):
 def test_every_operation_on_every_window(build, rma, ranks, link, side):
     # Open MPI 5 shares an allocated window among a host's ranks, whatever its transport.
     bypassed = link and build.family == "openmpi" and build.mpi_version >= (5, 0)
-    result = rma("--compute 100 --format csv --ops-per-target 2", "--op", ",".join(OPERATIONS),
-                 "--window", ",".join(WINDOWS), "--compute-on", side, ranks=ranks, link=link,
-                 status=int(bypassed))
+    result = rma("--compute 100us --max-time 0.01 --format csv --ops-per-target 2", "--op",
+                 ",".join(OPERATIONS), "--window", ",".join(WINDOWS), "--compute-on", side,
+                 ranks=ranks, link=link, status=int(bypassed))
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
     assert cells(rows, "operation", "window", "mode") == sorted(
         itertools.product(OPERATIONS, set(WINDOWS) - {"allocate" * bypassed}, MODES))
@@ -49,12 +49,12 @@ def test_every_operation_on_every_window(build, rma, ranks, link, side):
 
 @pytest.mark.parametrize("ranks, link, block", [(2, True, 1024), (3, False, 3)])
 def test_strided_operations(rma, ranks, link, block):
-    document = json.loads(rma(f"--layout strided --block {block} -m 24K --compute 100 "
+    document = json.loads(rma(f"--layout strided --block {block} -m {24 * block} --compute 100us "
                               "--format json --modes progress --ops-per-target 2 --op",
                               ",".join(OPERATIONS), ranks=ranks, link=link).stdout)
     ran = set(OPERATIONS) - {"fetch_and_op"} if block % 8 == 0 else {"put", "get"}
     assert cells(document["results"], "operation", "layout", "block_bytes", "size_bytes") == [
-        (name, "strided", block, 24 << 10) for name in sorted(ran)]
+        (name, "strided", block, 24 * block) for name in sorted(ran)]
     assert [bool(re.search("--block|--layout", each["reason"]))
             for each in document["meta"]["skipped"]] == [True] * (len(OPERATIONS) - len(ran))
 
