@@ -47,7 +47,7 @@ double at_most_pct(const Row& row) {
 std::string overlap_of(const Row& row) {
   if (!shows_overlap(row)) {
     const int decimals = *row.total_us < 100 ? 2 : 0;
-    const std::string text = fmt::format("takes {:.{}f} us", *row.total_us, decimals);
+    std::string text = fmt::format("takes {:.{}f} us", *row.total_us, decimals);
     if (row.mode != Mode::none) return text;
     return fmt::format("{}, against {:.{}f} us for the two parts in turn", text,
                        *row.comm_us + *row.compute_us, decimals);
