@@ -10,9 +10,10 @@ from functools import cache, lru_cache
 from .model import CONTIGUOUS, Case, Values
 from .printout import Printout, Row
 
+# It begins at a line's last "osu", since a log's prefix may name the suite too.
+_NAME = r"osu[ \t]+(?:(?!osu[ \t]).){1,200}?[ \t]test"
 # A page in Markdown swallows each #. A title is then told from prose by its version.
-START = (r"#[ \t]*osu[ \t]+\S[^\n]{0,200}?[ \t]test\b"
-         r"|\bosu[ \t]+\S[^\n]{0,200}?[ \t]test[ \t]+v\d")
+START = rf"#[ \t]*{_NAME}\b|\b{_NAME}[ \t]+v\d"
 
 _COLUMNS = {
     "size": "size", "latency(us)": "latency_us", "avglatency(us)": "latency_us",

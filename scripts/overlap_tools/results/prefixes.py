@@ -21,7 +21,8 @@ def _pattern(shape: str, last_word: int) -> re.Pattern[str]:
     return re.compile("^" + "".join(rf"[ \t]*+{part}" for part in parts), re.MULTILINE)
 
 
-def _before(text: str, start: int) -> re.Pattern[str] | None:
+def prefix_before(text: str, start: int) -> re.Pattern[str] | None:
+    """Matches each line's prefix, if that is shaped like what precedes `start` on its line."""
     prefix = text[max(start - _LONGEST, 0):start].rpartition("\n")[2]
     if not prefix.strip():
         return None
@@ -42,7 +43,7 @@ def without_prefixes(text: str, starts: Iterable[int]) -> str:
     current: re.Pattern[str] | None = None
     done, recurs = 0, False
     for start in starts:
-        prefix = _before(text, start)
+        prefix = prefix_before(text, start)
         if prefix == current and (recurs or not prefix):
             continue
         line = max(text.rfind("\n", done, start) + 1, done)

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from ..errors import UsageError
 from .model import CONTIGUOUS, LARGEST, Case, Cell, Values
+from .prefixes import prefix_before
 from .spreadsheet import MAYBE_GROUPED, column_name, parse_number
 
 HEADER = re.compile(r"^(?=.*\bcalc\b)(.*\bno[ _]prog\b.*)", re.MULTILINE | re.IGNORECASE)
+# As the test prints it. A spreadsheet's further column ends in its delimiter, and is no prefix.
+_PRINTED_HEADER = re.compile(r"(?<![,\"])calc,no prog,")
 _COLUMNS = ("calc", "no_prog", "prog_and_no_uti", "prog_and_uti")
 _MODES = ("none", "progress", "offloaded")
 # The layout does not print its percentages: rows are 10% apart, up to 100% or 150%.
@@ -63,6 +66,8 @@ def _rows(path: Path, header: str, body: str) -> list[list[float]]:
 
 
 def read_uti(path: Path, text: str) -> list[Cell]:
+    if (found := _PRINTED_HEADER.search(text)) and (prefix := prefix_before(text, found.start())):
+        text = prefix.sub("", text)
     cells = []
     parts = HEADER.split(text)
     for before, header, body in zip(parts[::2], parts[1::2], parts[2::2]):

@@ -171,6 +171,7 @@ def test_nccl_tests_types_are_kept_apart(tmp_path):
     lambda line: f"{'Mon Jan  9' if '#' in line else 'Tue Feb 10'} 10:00:00[1,0]<stdout>:{line}",
     lambda line: f"#12 [{len(line) / 7:6.3f}] job-1 | {line}", lambda line: f"> rank0{line}",
     lambda line: f"2026-01-05T10:00:0{len(line) % 10}.123Z\t    {line}",
+    lambda line: f"bench\tRun OSU and IMB\t10:00:0{len(line) % 10} {line}",
     lambda line: "\t".join(line.split()) + "\n", str.upper])
 def test_a_copied_or_tagged_log_reads_the_same(tmp_path, suite, change):
     saved = "".join(change(line) + "\n" for line in SUITES[suite].splitlines())

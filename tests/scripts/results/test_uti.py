@@ -34,6 +34,12 @@ def test_uti_from_a_spreadsheet(tmp_path, change):
     assert read(tmp_path, saved) == read(tmp_path, UTI)
 
 
+@pytest.mark.parametrize("prefix", ["0: ", "[1,0]<stdout>:", "Jan  5 10:00:00\t", "  ", "note,"])
+def test_uti_behind_a_prefix(tmp_path, prefix):
+    assert read(tmp_path, "".join(prefix + line for line in UTI.splitlines(True))) == read(
+        tmp_path, UTI)
+
+
 def test_uti_with_grouped_thousands(tmp_path):
     saved = UTI.replace(",", ";").replace("150;250", "150;1.250")
     assert read(tmp_path, saved)[-2].values.total_us == 1250
