@@ -15,12 +15,12 @@ _HEADER_WITHIN_LINES = 100
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 # A formula, or what a spreadsheet would turn into a number, a date or a missing value.
 _NOT_SAFE_AS_TEXT = re.compile(r"NA$|\s*[=+\-@']|[\d\s.,/:eE%-]*\d[\d\s.,/:%-]*$")
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]")
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]")
 
 
 def printable(text: str) -> str:
     """On one line and in one normal form, so that names which look the same are the same."""
-    return unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", text))
+    return unicodedata.normalize("NFC", UNPRINTABLE.sub(" ", text))
 
 
 def protect(text: str) -> str:

@@ -17,6 +17,7 @@ from ..files import check_version
 from ..installation import Installation
 from ..launchers import rank_count_flag
 from ..results.model import DEFAULT_ENVIRONMENT, NATIVE_NETWORK
+from ..results.spreadsheet import printable
 from .arguments import single_cases, single_sizes, take
 from .section import (Section, as_count, as_flag, as_seconds, as_text, as_variable, as_words,
                       read_toml)
@@ -128,7 +129,7 @@ def _one_of(what: str, names: Iterable[str]) -> Callable[[Any], str]:
 
     def check(value: Any) -> str:
         name = " ".join(as_text(value).split())
-        alike = [each for each in valid if each.lower() == name.lower()]
+        alike = [each for each in valid if printable(each).lower() == printable(name).lower()]
         if name not in valid and len(alike) != 1:
             raise unknown(what, name, valid)
         return name if name in valid else alike[0]

@@ -10,7 +10,7 @@ from ..errors import UsageError, unknown
 from ..files import MIB, read_text
 from ..harmless import WITHHELD
 from ..installation import split_command
-from ..results.spreadsheet import printable
+from ..results.spreadsheet import UNPRINTABLE, printable
 
 Item = TypeVar("Item")
 MAX_BYTES = MIB
@@ -47,7 +47,7 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
 def as_text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise ValueError("text")
-    if printable(str(value)) != str(value):
+    if UNPRINTABLE.search(str(value)):
         raise ValueError("text with no control characters")
     if WITHHELD in str(value):
         raise ValueError("the real value, which only the original campaign file has")
@@ -133,10 +133,10 @@ class Section:
         tables = self._values.get(key, {})
         if not isinstance(tables, dict):
             raise UsageError(f"{self.where}: write each of {key} as a table, [{key}.NAME]")
-        sections = {}
+        sections: dict[str, Section] = {}
         for name, table in tables.items():
             tidy = " ".join(self._checked(key, name, as_text).split())
-            if not tidy or tidy in sections:
+            if not tidy or printable(tidy) in map(printable, sections):
                 raise UsageError(f"{self.where}: the name {name!r} in {key} is empty or taken")
             sections[tidy] = Section(f"{self.where}, [{key}.{name}]", table, keys)
         return sections

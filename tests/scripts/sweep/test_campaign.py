@@ -55,7 +55,14 @@ def test_a_file_from_windows_reads_the_same(campaign, encoding):
     assert read_campaign(file).runs == clean
 
 
+def test_names_match_in_any_normal_form_and_a_path_keeps_its_own(campaign):
+    run, = read_campaign(campaign('[environments."z\u00e9ro"]\n' + RMA + 'args = "./e\u0301.so"\n'
+                                  'environments = "ze\u0301ro"')).runs
+    assert (run.environment.name, run.args) == ("z\u00e9ro", ("./e\u0301.so",))
+
+
 @pytest.mark.parametrize("text, cause", [
+    ('[environments."\u00e9"]\n[environments."e\u0301"]\n' + RMA, "is empty or taken"),
     ("repeat = 2\n" + RMA, "unknown key 'repeat'; the nearest is 'repeats'"),
     (RMA + "rnaks = 2", "benchmark 1: unknown key 'rnaks'; the nearest is 'ranks'"),
     (RMA.replace("rma", "rmma"), "the nearest is 'overlap_rma'"),
