@@ -28,6 +28,7 @@ _PAIR_OPTIONS = {"env": "", "genv": "", "setenv": "", "mca": "OMPI_MCA_", "gmca"
                  "pmixmca": "PMIX_MCA_", "gpmixmca": "PMIX_MCA_"}
 # Their values have the form NAME=VALUE, and are not variables.
 _OTHER_ASSIGNMENTS = ("--modes", "--map-by", "-map-by", "--gres", "--gpu-bind", "--cpu-bind")
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 
 
 def is_harmless(name: str, value: str) -> bool:
@@ -57,7 +58,7 @@ def _argument(option: str, word: str) -> str:
         return ",".join(map(_assignment, re.split(r",(?=\w+=)", word)))
     if re.fullmatch(r"-\w*c|-S|--wrap", option) and re.search(r"\s", word):  # As in sh -c.
         return command_text(word)
-    return _assignment(word)
+    return _assignment(_URL_LOGIN.sub(WITHHELD, word))
 
 
 def command(words: Sequence[str]) -> list[str]:
@@ -73,7 +74,7 @@ def command(words: Sequence[str]) -> list[str]:
             kept.append(word if is_harmless(prefix + before, word) else WITHHELD)
         elif not word.startswith("-"):
             kept.append(_argument("" if "=" in before else before, word))
-        elif joined := re.fullmatch(r"(-x|-e(?!nv|xport))(\w+=.*)", word, re.DOTALL):
+        elif joined := re.fullmatch(r"(-x|-E|-e(?!nv|xport))(\w+=.*)", word, re.DOTALL):
             kept.append(joined[1] + _assignment(joined[2]))
         else:
             option, equals, value = word.partition("=")

@@ -20,6 +20,7 @@ def test_only_known_values_are_kept(name, value, kept):
 
 @pytest.mark.parametrize("line", [
     "mpirun -x A=@ -x UCX_TLS=tcp -x PATH -np 2", "mpirun -xA=@", "mpiexec -genv A @ -n 2",
+    "jsrun -EA=@ -E B=@",
     "mpiexec -env a @ -genv A=@ -genv I_MPI_PIN_DOMAIN core ./app", "mpiexec -genv=A=@ -env=B=@",
     "srun --export=ALL,A=@,UCX_TLS=tcp,self,b=@", "srun --export A=@ --mpi=pmix",
     "mpirun --mca mca_base_env_list @ --mca btl tcp,self --prtemca x @", "flux run --env=A=@",
@@ -31,6 +32,11 @@ def test_command_lines_lose_their_secrets_and_nothing_else(line, secret):
     kept = harmless.command([word.replace("@", secret) for word in words])
     assert kept == [word.replace("@", harmless.WITHHELD) for word in words]
     assert harmless.command(kept) == kept
+
+
+def test_an_address_loses_its_login():
+    assert harmless.command(["--data=s3://me:hunter2@store/in", "s3://store/a@b"]) == [
+        f"--data=s3://{harmless.WITHHELD}@store/in", "s3://store/a@b"]
 
 
 def test_a_shell_command_inside_a_command():
