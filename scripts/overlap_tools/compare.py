@@ -20,6 +20,7 @@ from .errors import Failure, UsageError, notice
 from .files import FORMAT_VERSION
 from .intervals import Estimate
 from .options import between
+from .paper import latex
 from .results import metadata
 from .results.load import FORMATS, add_only_option, load, selection
 from .results.model import Case, Cell, ResultSet, all_but, distinct, group, order
@@ -108,21 +109,28 @@ def _matches(a: list[Cell], b: list[Cell], ignored: list[str]) -> Iterator[tuple
         yield from product(cells, groups_b.get(key, ()))
 
 
+def _setup_of(results: ResultSet, cells: list[Cell]) -> ResultSet:
+    """A sweep's runs that gave none of these cells say nothing about them."""
+    own = metadata.part(results, cells)
+    return own if own.setup else results
+
+
 def compare(a: ResultSet, b: ResultSet, margin: float, varied: str = "") -> Comparison:
     """`varied` is a column in which the sets are known to differ."""
-    differences = metadata.differences(a, b) if a.setup and b.setup else []
     known_a, known_b = _known(a.cells), _known(b.cells)
     ignored = [column for column in all_but() if column in (*_SETTINGS, varied)
                and len(known_a[column]) == len(known_b[column]) == 1
                and known_a[column] != known_b[column]]
-    differences += [(column, str(*known_a[column]), str(*known_b[column])) for column in ignored
-                    if all(column != name.lower() for name, _, _ in differences)]
     test = ["dataset", *(column for column in ("benchmark", "operation") if column != varied)]
     tests_a, tests_b = group(a.cells, test), group(b.cells, test)
     pairs = [pair for key in tests_a if key in tests_b
              for cells in _matches(tests_a[key], tests_b[key], ignored)
              if (pair := _pair(*cells, margin))]
     pairs.sort(key=lambda pair: order(pair.b.case))
+    setups = (_setup_of(a, [pair.a for pair in pairs]), _setup_of(b, [pair.b for pair in pairs]))
+    differences = metadata.differences(*setups) if a.setup and b.setup else []
+    differences += [(column, str(*known_a[column]), str(*known_b[column])) for column in ignored
+                    if all(column != name.lower() for name, _, _ in differences)]
     return Comparison(pairs, len(a.cells) - len({id(pair.a) for pair in pairs}),
                       len(b.cells) - len({id(pair.b) for pair in pairs}), differences,
                       a.absent & b.absent)
@@ -180,11 +188,15 @@ def _tables(result: Comparison, pairs: list[Pair]) -> list[Table]:
     filled[0] = True
     tables = [Table("B's time over A's [interval]" + (f": {shared}" if shared else ""),
                     list(compress(headings, filled)),
-                    [list(compress(row, filled)) for row in rows], 3)]
+                    [list(compress(row, filled)) for row in rows], 3, grouped=True)]
     if result.differences:
         tables.append(Table("The set-ups differ", ["Item", "A", "B"],
-                            [list(row) for row in result.differences], 3))
+                            [list(row) for row in result.differences], 3, grouped=True))
     return tables
+
+
+def _latex(table: Table) -> str:
+    return "\n".join(latex.parts(table, f"{table.caption}.", latex.COLUMN_IN))
 
 
 def _print(result: Comparison, form: str) -> None:
@@ -201,7 +213,7 @@ def _print(result: Comparison, form: str) -> None:
         writer.writerows([protect(value) if isinstance(value, str) else value
                           for value in record.values()] for record in records)
     else:
-        show = {"table": Table.text, "md": Table.markdown, "tex": Table.latex}[form]
+        show = {"table": Table.text, "md": Table.markdown, "tex": _latex}[form]
         pairs = result.pairs
         if form == "table" and len(pairs) > _MAX_TERMINAL_ROWS:
             notice(f"the table has {_MAX_TERMINAL_ROWS} of {len(pairs)} cells, changes first; "

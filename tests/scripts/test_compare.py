@@ -162,8 +162,10 @@ def test_two_environments_of_one_sweep():
     result = cells(FORMAT_1 / "sweep", "--between", "environment=default,mpich-thread")
     cell, = result["cells"]
     assert (cell["benchmark"], cell["mode"]) == ("overlap_passive", "none") and cell["ratio"] < 0.1
-    assert {"item": "$MPIR_CVAR_ASYNC_PROGRESS", "a": "(not set)", "b": "1"} in result[
-        "setup_differences"]
+    # The sweep's other runs, some on an emulated link, gave no cell that is compared.
+    assert [tuple(each.values()) for each in result["setup_differences"]] == [
+        ("Thread level", "serialized", "multiple"), ("$MPIR_CVAR_ASYNC_PROGRESS", "(not set)", "1"),
+        ("environment", "default", "mpich-thread")]
 
 
 def test_two_modes_of_one_run(tmp_path):

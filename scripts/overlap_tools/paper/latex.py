@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from ..tables import Table, _latex
+from ..tables import Table
 
+COLUMN_IN = 3.4  # One column of two.
 _LINE_PT = 9.5
 _GAP_PT = 6
 # A narrow journal's column is this share of the usual 3.4 inches, and its page has room for this
@@ -23,6 +24,13 @@ _TEXT_SHARE = 0.4  # Of the width, for the columns that name the rows.
 # The widest of each class in 8-point Computer Modern, which is wider than Times or Libertine.
 _CHARACTER_PT = ((r"[ ,.:;'!il\[\]]", 2.9), (r"[fjrst()]", 3.4), (r"[\d/]", 4.3),
                  (r"[a-kn-vx-z]", 4.8), (r"[^MW\x80-\U0010ffff]|[µ×]", 7.1), (r".", 8.8))
+# Symbols come from math fonts; the text ones are often bitmaps, which publishers refuse.
+_LATEX = str.maketrans({
+    **{special: "\\" + special for special in "&%#_{}"}, "$": r"$\$$",
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}", "µ": r"$\mu$", "×": r"$\times$",
+})
 
 Lines = list[str]
 
@@ -51,9 +59,12 @@ def _wrap(text: str, width: float) -> Lines:
 
 
 def _escaped(text: str) -> str:
-    """Symbols come from math fonts; the text ones are often bitmaps, which publishers refuse."""
-    escaped = _latex(text).replace(r"\textmu{}", r"$\mu$").replace(r"\texttimes{}", r"$\times$")
-    return re.sub(r"(?<=[\[ ])-(?=\d)", "$-$", escaped) if text.endswith("]") else escaped
+    if re.fullmatch(r"(?:-?[\d.]+)? ?(?:\[-?[\d.]+, -?[\d.]+\])?", text):
+        escaped = text.replace("-", "$-$")
+    else:
+        escaped = re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+    # After \\ or a rule, these would be read as its option.
+    return "{}" + escaped if text.startswith(("[", "*")) else escaped
 
 
 @dataclass
@@ -80,7 +91,8 @@ def _column(table: Table, index: int, text_pt: float, stacked: bool) -> _Column:
 def _blocks(table: Table, width: float, stacked: bool) -> Iterator[list[_Column]]:
     """Each has the columns that name the rows, and as many of the others as fit."""
     first = int(table.grouped)
-    text_pt = _TEXT_SHARE * width / (table.text_columns - first)
+    share = _TEXT_SHARE if table.text_columns < len(table.headings) else 1 - _GAP_PT / width
+    text_pt = share * width / (table.text_columns - first)
     columns = [_column(table, index, text_pt, stacked)
                for index in range(first, len(table.headings))]
     names, block = columns[:table.text_columns - first], list[_Column]()
@@ -160,7 +172,7 @@ def parts(table: Table, note: str, width_in: float) -> list[str]:
     for number, tabulars in enumerate(pages, 1):
         below = note + (f" Part {number} of {len(pages)}." if len(pages) > 1 else "")
         texts.append("\n".join([
-            f"% {_latex(table.caption)}",
+            f"% {_escaped(table.caption)}",
             rf"{{\fontsize{{8}}{{{_LINE_PT}}}\selectfont\setlength\tabcolsep{{{_GAP_PT / 2:g}pt}}%",
             r"\begin{tabular}{@{}l@{}}",
             *("\n".join(tabular) + r" \\ \addlinespace" for tabular in tabulars),

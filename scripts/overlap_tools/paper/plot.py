@@ -32,7 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
                         help="an input's name in the legends; one for each input, in order")
     add_rename_option(parser)
     add_only_option(parser)
-    parser.add_argument("--width", type=between(2.5, 20.0), default=3.4, metavar="INCHES",
+    parser.add_argument("--width", type=between(2.5, 20.0), default=latex.COLUMN_IN,
+                        metavar="INCHES",
                         help="of figures and LaTeX tables; default: %(default)s, one column of two")
     parser.add_argument("--no-title", action="store_true", help="leave titles to your captions")
     parser.add_argument("--max-figures", type=between(1, 10000), default=60, metavar="N",

@@ -24,6 +24,13 @@ def test_a_small_table_has_one_line_for_a_row_and_its_units_below():
     assert text.endswith("Overlap (\\%). \\\\\n\\end{tabular}}%\n")
 
 
+def test_labels_stay_text():
+    text, = latex.parts(Table("", ["Case"], [[HOSTILE]]), "", 20)
+    assert (r"{}[x] a\_b \& 50\% $\$$y$\$$ \#1 \{z\} \textbackslash{}input\{nothing\} "
+            r"\textasciitilde{}\textasciicircum{} \textless{}i\textgreater{}\textbar{}*b* "
+            "-{}-op W") in text
+
+
 def test_a_large_table_is_split_and_loses_no_number():
     parts = latex.parts(LARGE, "Times.", 3.4)
     assert sorted(re.findall(r"\d+\.\d00", "".join(parts))) == sorted(
@@ -36,9 +43,12 @@ def test_a_large_table_is_split_and_loses_no_number():
 def test_every_table_fits_a_two_column_article(tmp_path):
     overlap("plot", FORMAT_1 / "sweep", "-o", tmp_path, "--format", "tex")
     texts = [*latex.parts(LARGE, HOSTILE, 3.4), *(path.read_text() for path in tmp_path.iterdir())]
+    for sides in ([FORMAT_1 / "sweep"], ["--between", "environment=default,mpich-thread"]):
+        compared = overlap("compare", FORMAT_1 / "sweep", *sides, "--format", "tex")
+        texts += compared.stdout.split("\n\n")
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}" + "".join(
-            f"\\begin{{table}}\\centering\\caption{{A}}\n{text}\\end{{table}}\\clearpage\n"
+            f"\\begin{{table}}\\centering\\caption{{A}}\n{text}\n\\end{{table}}\\clearpage\n"
             for text in texts) + r"\end{document}")
     log = run(["pdflatex", "-draftmode", "-halt-on-error", "paper.tex"], cwd=tmp_path).stdout
     assert "Overfull" not in log and "too large" not in log
