@@ -26,5 +26,5 @@ overlap_pkg_config(progress "Asynchronous progress for MPI (${OVERLAP_MPI_FAMILY
                    "${mpi_includes};${mpi_defines}" "${mpi_libs}")
 overlap_pkg_config(progress-preload "Progress for every MPI call (${OVERLAP_MPI_FAMILY})"
                    "${mpi_includes};${mpi_defines}"
-                   "-lprogress;-Wl,--push-state,--no-as-needed;${mpi_libs};-Wl,--pop-state")
+                   "-Wl,--push-state,--no-as-needed;-lprogress_preload;-lprogress;${mpi_libs};-Wl,--pop-state")
 overlap_pkg_config(ndelay "Compute as a fixed amount of work" "" "")

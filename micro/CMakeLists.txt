@@ -30,7 +30,7 @@ add_library(micro_harness STATIC
   measure/passive.cpp measure/plain.cpp measure/sampler.cpp measure/session.cpp
   measure/start_line.cpp measure/strategy.cpp measure/sweep.cpp
   programs/program.cpp programs/requirements.cpp)
-target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress_preload ndelay
+target_link_libraries(micro_harness PUBLIC micro_core overlap_node progress ndelay
                       PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 overlap_stage(pattern.h include/overlap/pattern.h)
 

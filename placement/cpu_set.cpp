@@ -7,10 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <future>
 #include <stdexcept>
-
-#include "placement/bitmap.hpp"
 
 namespace overlap::placement {
 namespace {
@@ -57,9 +54,15 @@ std::vector<int> parse_cpu_sequence(std::string_view text) {
 }
 
 std::string format_cpu_list(const CpuSet& cpus) {
-  const Bitmap bitmap = to_bitmap(cpus);
-  std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap.get()), '\0');
-  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, bitmap.get());
+  std::string text;
+  for (auto next = cpus.begin(); next != cpus.end();) {
+    const int first = *next;
+    int last = first;
+    while (++next != cpus.end() && *next == last + 1) ++last;
+    if (!text.empty()) text += ',';
+    text += std::to_string(first);
+    if (last > first) text.append("-").append(std::to_string(last));
+  }
   return text;
 }
 
@@ -103,14 +106,14 @@ CpuSet process_affinity() {
 }
 
 CpuSet job_cpuset() {
-  // A throwaway thread asks for everything, and the kernel cuts that down to the cpuset.
-  const auto widen = [] {
-    KernelMask all;
-    std::memset(all.data(), 0xff, sizeof all);
-    sched_setaffinity(0, sizeof all, all.data());
-    return thread_affinity();
-  };
-  return std::async(std::launch::async, widen).get();
+  // The caller asks for everything for a moment, and the kernel cuts that down to the cpuset.
+  const CpuSet own = thread_affinity();
+  KernelMask all;
+  std::memset(all.data(), 0xff, sizeof all);
+  sched_setaffinity(0, sizeof all, all.data());
+  CpuSet widest = thread_affinity();
+  bind_thread(own);
+  return widest;
 }
 
 }  // namespace overlap::placement

@@ -1,35 +1,33 @@
-include(preload/interpose/generate.cmake)
+include(wrappers/generate.cmake)
 
 # The parts that need no MPI, so that every ABI's library shares them, and tests can reach them.
-add_library(progress_thread STATIC thread/descriptors.cpp thread/engine.cpp thread/policy.cpp
-            thread/setup.cpp thread/sleeper.cpp)
-target_link_libraries(progress_thread PUBLIC overlap_placement)
-add_library(progress_core STATIC job/notices.cpp job/roll.cpp loader/objects.cpp
-            preload/doorbell/waiter.cpp quirks/mpich_finalize.cpp quirks/ucx.cpp report/report.cpp
-            settings.cpp thread/rank_state.cpp)
-target_link_libraries(progress_core PUBLIC progress_thread
+add_library(progress_thread STATIC thread/policy.cpp thread/progress_thread.cpp thread/setup.cpp
+            thread/sleeper.cpp wake/bell.cpp wake/doorbell.cpp)
+target_link_libraries(progress_thread PUBLIC Threads::Threads)
+add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp
+            report/report.cpp settings.cpp thread/rank_state.cpp tracking/requests.cpp)
+target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Slow to compile, and never timed.
 set_source_files_properties(report/report.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 # One file of wrappers takes as long to compile as the rest together.
-set_source_files_properties(preload/interpose/wrappers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(wrappers/wrappers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# The runtime and the wrappers for one ABI. It is compiled against an MPI's header but not linked to
-# that MPI, so it serves any with the same ABI, however the program has loaded it.
+# The library for one ABI. It is compiled against an MPI's header but not linked to that MPI, so it
+# serves any with the same ABI, however the program has loaded it.
 function(overlap_runtime target abi)
   set(quirks quirks/${abi}.cpp)
   if(abi STREQUAL "other")
     set(quirks quirks/standard.cpp)
   endif()
   overlap_library(${target} EXPORTS exports.map SOURCES
-    api.cpp runtime.cpp runtime_thread.cpp job/survey.cpp loader/library.cpp report/delivery.cpp
-    ../support/node.cpp ${quirks} preload/doorbell/neighbours.cpp
-    preload/interpose/bypass.cpp preload/interpose/handlers.cpp preload/interpose/hooks.cpp
-    preload/interpose/lifecycle.cpp preload/interpose/port.cpp preload/interpose/sessions.cpp
-    preload/interpose/start_up.cpp preload/interpose/wrappers.cpp
-    preload/tracking/destructors.cpp preload/tracking/files.cpp preload/tracking/requests.cpp
-    preload/tracking/traffic.cpp preload/tracking/windows.cpp)
+    api.cpp process.cpp process_load.cpp process_mpi.cpp process_thread.cpp
+    loader/library.cpp node/cpus.cpp report/delivery.cpp ../support/node.cpp
+    ${quirks} quirks/mpich_finalize.cpp quirks/ucx_flush.cpp
+    tracking/destructors.cpp tracking/neighbours.cpp tracking/tracker.cpp
+    wake/descriptors.cpp wake/sources.cpp wake/ucx.cpp
+    wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/turns.cpp wrappers/wrappers.cpp)
   overlap_generate_wrappers("${CMAKE_CURRENT_BINARY_DIR}/${abi}/wrappers.inc"
                             "${OVERLAP_HEADER_${abi}}")
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${abi}")
@@ -37,11 +35,11 @@ function(overlap_runtime target abi)
   target_compile_options(${target} PRIVATE ${OVERLAP_FLAGS_${abi}}
                          "SHELL:-include progress/quirks/mpi.hpp")
   target_link_libraries(${target} PRIVATE progress_core)
-  # The thread and the exit handler must outlive a dlclose.
+  # The wrappers, the thread and the exit handler must outlive a dlclose.
   target_link_options(${target} PRIVATE "LINKER:-z,nodelete,-Bsymbolic-functions,--gc-sections")
   if(NOT OVERLAP_SANITIZE)
-    # A program may load a newer C++ library later, as Python's packages do; ours would shadow it.
-    target_link_options(${target} PRIVATE -static-libstdc++ "LINKER:-z,defs")
+    # A program may load newer ones later, as Python's packages do, and ours would shadow them.
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc "LINKER:-z,defs")
   endif()
 endfunction()
 

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "progress/error.hpp"
+#include "progress/process.hpp"
 #include "progress/progress.h"
-#include "progress/runtime.hpp"
 
 namespace {
 
 using overlap::progress::Error;
-using overlap::progress::Runtime;
+using overlap::progress::Process;
 
 // For each code, the latest cause. Any thread stores a text that is complete and never freed.
 std::array<std::atomic<const char*>, PROGRESS_ERR_SYSTEM + 1> causes{
@@ -35,7 +35,7 @@ int remember(int code, const char* cause) noexcept try {
 template <class Call>
 int guarded(Call call) noexcept {
   try {
-    call(Runtime::instance());
+    call(Process::instance());
     return PROGRESS_SUCCESS;
   } catch (const Error& error) {
     return remember(error.code(), error.what());
@@ -51,31 +51,31 @@ int guarded(Call call) noexcept {
 int progress_init() { return progress_init_with(nullptr); }
 
 int progress_init_with(const progress_options* options) {
-  return guarded([&](Runtime& runtime) { runtime.init(options); });
+  return guarded([&](Process& process) { process.init(options); });
 }
 
 int progress_start() {
-  return guarded([](Runtime& runtime) { runtime.start(); });
+  return guarded([](Process& process) { process.start(); });
 }
 
 int progress_stop() {
-  return guarded([](Runtime& runtime) { runtime.stop(); });
+  return guarded([](Process& process) { process.stop(); });
 }
 
 int progress_finalize() {
-  return guarded([](Runtime& runtime) { runtime.finalize(); });
+  return guarded([](Process& process) { process.finalize(); });
 }
 
 int progress_set_placement(int placement) {
-  return guarded([&](Runtime& runtime) { runtime.set_placement(placement); });
+  return guarded([&](Process& process) { process.set_placement(placement); });
 }
 
 int progress_set_hook(void (*hook)(void*), void* argument) {
-  return guarded([&](Runtime& runtime) { runtime.set_hook(hook, argument); });
+  return guarded([&](Process& process) { process.set_hook(hook, argument); });
 }
 
 int progress_get_stats(progress_stats* stats) {
-  return guarded([&](Runtime& runtime) {
+  return guarded([&](Process& process) {
     // When the struct grows, this stays the size of the first release's, and the copy below stops
     // at the caller's size.
     if (stats == nullptr || stats->size < sizeof *stats) {
@@ -83,7 +83,7 @@ int progress_get_stats(progress_stats* stats) {
       overlap::progress::notice(problem);
       throw Error{PROGRESS_ERR_SETTING, problem};
     }
-    *stats = runtime.stats();
+    *stats = process.stats();
   });
 }
 

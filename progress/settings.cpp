@@ -1,5 +1,7 @@
 #include "progress/settings.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 #include <stdexcept>
@@ -30,7 +32,7 @@ class SettingsReader {
     choose("PROGRESS_LOCAL", {"0", "1"}, false, settings.local);
     read_interval();
     read_cpus();
-    if (value("PROGRESS_REPORT") != "0") settings.report = value("PROGRESS_REPORT");
+    read_report();
   }
 
   void read_options(const progress_options& options) {
@@ -97,6 +99,13 @@ class SettingsReader {
       return reject("PROGRESS_INTERVAL_US", text, kIntervalRange);
     }
     settings.interval = std::chrono::microseconds{us};
+  }
+
+  void read_report() {
+    const std::string text{value("PROGRESS_REPORT")};
+    const auto is = [&](const char* word) { return strcasecmp(text.c_str(), word) == 0; };
+    if (is("0") || is("false") || is("no") || is("off")) return;
+    settings.report = is("true") || is("yes") || is("on") ? "1" : text;
   }
 
   void read_cpus() {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <stdexcept>
 #include <string>
 
 namespace overlap::support {
@@ -17,6 +18,22 @@ pid_t parent_of(pid_t process) {
   return 0;
 }
 
+bool belongs_to_rank(pid_t process, const LocalRank& local) try {
+  std::vector<std::string> entries;
+  std::ifstream file{"/proc/" + std::to_string(process) + "/environ"};
+  for (std::string entry; std::getline(file, entry, '\0');) entries.push_back(entry);
+  const auto theirs = find_local_rank([&](const char* name) -> const char* {
+    const std::string start = std::string{name} + '=';
+    for (const std::string& entry : entries) {
+      if (entry.starts_with(start)) return entry.c_str() + start.size();
+    }
+    return nullptr;
+  });
+  return theirs && theirs->launcher == local.launcher && theirs->rank == local.rank;
+} catch (const std::invalid_argument&) {
+  return false;
+}
+
 }  // namespace
 
 std::vector<pid_t> ancestors() {
@@ -25,6 +42,13 @@ std::vector<pid_t> ancestors() {
     found.push_back(process);
   }
   return found;
+}
+
+pid_t launcher_process(const LocalRank& local) {
+  for (const pid_t ancestor : ancestors()) {
+    if (!belongs_to_rank(ancestor, local)) return ancestor;
+  }
+  return 0;
 }
 
 }  // namespace overlap::support

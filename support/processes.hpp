@@ -5,9 +5,13 @@
 
 #include <vector>
 
+#include "support/launchers.hpp"
+
 namespace overlap::support {
 
 // The parent first. The list ends with init, or with the first process that /proc hides.
 std::vector<pid_t> ancestors();
+// The nearest that is no part of this rank, as a wrapper script is. 0 if /proc does not show it.
+pid_t launcher_process(const LocalRank& local);
 
 }  // namespace overlap::support

@@ -1,28 +1,11 @@
 #include "placement/bind/job_cpus.hpp"
 
-#include <stdexcept>
-
 #include "placement/bind/text.hpp"
 #include "placement/bitmap.hpp"
 #include "support/processes.hpp"
 
 namespace overlap::placement {
 namespace {
-
-bool belongs_to_rank(pid_t process, const support::LocalRank& local) try {
-  const std::vector<std::string> entries =
-      split_at('\0', file_text("/proc/" + std::to_string(process) + "/environ"));
-  const auto theirs = support::find_local_rank([&](const char* name) -> const char* {
-    const std::string start = std::string{name} + '=';
-    for (const std::string& entry : entries) {
-      if (entry.starts_with(start)) return entry.c_str() + start.size();
-    }
-    return nullptr;
-  });
-  return theirs && theirs->launcher == local.launcher && theirs->rank == local.rank;
-} catch (const std::invalid_argument&) {
-  return false;
-}
 
 // Slurm lists the node's masks in hexadecimal, or its CPUs by number, each with an optional *N.
 CpuSet slurm_cpus(const support::Environment& environment) {
@@ -53,22 +36,13 @@ CpuSet launcher_cpus(pid_t launcher) {
 
 }  // namespace
 
-pid_t launcher_process(const support::LocalRank& local) {
-  pid_t process = 0;
-  for (const pid_t ancestor : support::ancestors()) {
-    process = ancestor;
-    if (!belongs_to_rank(process, local)) break;
-  }
-  return process;
-}
-
 CpuSet job_cpus(const std::optional<support::LocalRank>& local,
                 const support::Environment& environment) {
   CpuSet cpus;
   if (local && local->launcher == "Slurm") {
     cpus = slurm_cpus(environment);
   } else if (local) {
-    cpus = launcher_cpus(launcher_process(*local));
+    cpus = launcher_cpus(support::launcher_process(*local));
   }
   return cpus.empty() ? thread_affinity() : cpus;
 }

@@ -1,16 +1,10 @@
 // The CPUs that a job was confined to by affinity (taskset, or Slurm without cgroups).
 #pragma once
 
-#include <sys/types.h>
-
 #include "placement/cpu_set.hpp"
 #include "support/launchers.hpp"
 
 namespace overlap::placement {
-
-// The nearest ancestor that is not part of this rank, as a wrapper script would be. 0 if none is
-// visible.
-pid_t launcher_process(const support::LocalRank& local);
 
 // A rank's own mask says nothing of the job, since launchers bind each rank apart. So this is
 // the launcher's mask, or all of the masks that Slurm dealt out: the same on every local rank.

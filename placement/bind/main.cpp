@@ -11,6 +11,7 @@
 #include "placement/bind/job_cpus.hpp"
 #include "placement/bind/launch.hpp"
 #include "placement/bind/print.hpp"
+#include "support/processes.hpp"
 #include "placement/bind/visible_gpus.hpp"
 
 namespace overlap::placement {
@@ -121,7 +122,7 @@ void fail_once_per_node(const std::string& message,
   if (has_peers) {
     sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
     std::snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "overlap_bind.%d.%zx",
-                  launcher_process(*local), std::hash<std::string>{}(message));
+                  overlap::support::launcher_process(*local), std::hash<std::string>{}(message));
     claimed_by_peer = bind(socket(AF_UNIX, SOCK_STREAM, 0), reinterpret_cast<sockaddr*>(&name),
                            sizeof name) != 0 &&
                       errno == EADDRINUSE;

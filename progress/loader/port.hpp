@@ -1,46 +1,25 @@
-// How libprogress_preload, which only chooses, reaches the libprogress for the running MPI, which
-// does the work. Private to the two and to the benchmarks. It names no MPI type and no C++ library.
+// What libprogress offers to the preload and to the benchmarks, and to nobody else.
 #pragma once
-
-#include <atomic>
 
 namespace overlap::loader {
 
 // Changes with anything in this file.
-inline constexpr const char* kPortRevision = OVERLAP_VERSION "/2";
-
-// What the front offers. It lives as long as the process.
-struct Front {
-  // The definition that follows the front's own.
-  void* (*next)(const char* name);
-  // While true, calls go straight to MPI, except to wrappers that are marked `always`.
-  void (*set_bypass)(bool bypass);
-  // At the first dlopen: the objects that the program started with.
-  std::atomic<int> startup_objects;
-  std::atomic<bool> deep_bound;  // The program has opened something with RTLD_DEEPBIND.
-};
-
-struct Wrapper {
-  const char* name;
-  void* function;
-  bool always;  // What it records must stay true while the others are bypassed.
-};
+inline constexpr const char* kPortRevision = OVERLAP_VERSION "/3";
 
 struct Port {
   const char* abi;
-  void (*connect)(Front& front);
-  const Wrapper* (*find)(const char* name);  // Null if there is none.
-  // The program is about to get the address of an MPI function that is not a wrapper.
-  void (*before_lookup)(const char* name);
-  void (*before_load)(bool deep_bound);
-  // These two work whatever the MPI, and without connect().
-  void (*hide_missing_calls)(const Front& front);
-  // Says once in a job why there is no progress.
+  // The constructors of the object around that address are about to run.
+  void (*before_constructors)(const void* address);
+  // At exit, if MPI was initialised. Says once in a job why there was no progress, unless this
+  // library saw MPI_Init. `reason` is null if the library serves the program's MPI.
   void (*explain)(const char* reason);
-  // For a benchmark, while the thread is stopped: whether its calls are wrapped. A call before
-  // MPI_Init leaves the thread level, and the thread, to the program.
+  // For a benchmark, while the thread is stopped and no request is active: whether the wrappers do
+  // anything. A call before MPI_Init leaves the thread level, and the thread, to the program.
   void (*use_wrappers)(bool wrapped);
 };
+
+// The preload defines this name, by which libprogress knows to start its thread unasked.
+inline constexpr const char* kPreloadMark = "progress_private_preload";
 
 }  // namespace overlap::loader
 

@@ -25,7 +25,6 @@ Gives an MPI program asynchronous progress, with no rebuild and no spare core.
 
   PROGRESS_REPORT=1|PATH   at the end, show the time spent waiting (PATH: as JSON)
   PROGRESS_MODE=observe    the same report with no thread, to see if the program is starved
-  PROGRESS_WAKE=events     also ask UCX for wake-ups, as InfiniBand needs
   PROGRESS_MODE=off        pass every call through
 
 The manual (preload.md) lists the other variables.
@@ -110,9 +109,6 @@ void export_preload() {
     entry = library.filename();
   }
   setenv("LD_PRELOAD", joined(entry, variable("LD_PRELOAD")).c_str(), 1);
-  // The library gives AddressSanitizer this default too, but a program may have defaults of its
-  // own.
-  setenv("ASAN_OPTIONS", joined("verify_asan_link_order=0", variable("ASAN_OPTIONS")).c_str(), 1);
 }
 
 }  // namespace

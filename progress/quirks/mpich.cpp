@@ -10,7 +10,7 @@ namespace overlap::quirks {
 
 const char* thread_level_variable() { return "MPIR_CVAR_DEFAULT_THREAD_LEVEL"; }
 
-bool multiple_is_harmless() { return true; }
+void after_load(const loader::Object&) {}
 
 const char* own_thread_variable() {
   for (const char* name : {"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS",
@@ -29,12 +29,11 @@ std::string advice_on_threads() {
   return std::string{"; set "} + prefix + "_ENABLE_AFFINITY=0, and bind with the launcher";
 }
 
-std::string second_thread_hazard() { return {}; }
+std::string second_thread_hazard(bool) { return {}; }
 
 void relax_locks() {}
 
-// ROMIO's requests are generalized requests with a poll function.
-bool file_requests_need_tests() { return true; }
+void watch_engine() {}
 
 std::unique_ptr<Poll> make_poll() { return std::make_unique<ProbePoll>(); }
 

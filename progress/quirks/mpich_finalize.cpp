@@ -4,7 +4,8 @@
 #include <set>
 #include <thread>
 
-#include "progress/loader/objects.hpp"
+#include "progress/loader/library.hpp"
+#include "progress/loader/patch.hpp"
 #include "progress/thread/setup.hpp"
 
 namespace overlap::quirks {
@@ -22,20 +23,10 @@ class Teardown {
 
   void install() {
     if (disconnect_ == nullptr || progress_ == nullptr || destroy_ == nullptr) return;
-    const std::string_view mpi =
-        loader::file_name(loader::home_of(loader::in_mpi(loader::kLandmark)).dli_fname);
-    const auto redirect = [&](std::string_view name, auto* function) {
-      bool done = false;
-      loader::for_each_import([&](const loader::Object& object, const loader::Import& import) {
-        if (object.name != mpi || import.name != name) return;
-        done = loader::redirect(object, import, reinterpret_cast<void*>(function));
-      });
-      return done;
-    };
-    // The last one starts everything, so a failure before it changes nothing.
-    std::ignore = redirect("ucp_worker_destroy", destroy) &&
-                  redirect("ucp_worker_progress", progress) &&
-                  redirect("ucp_disconnect_nb", disconnect);
+    const loader::Hook hooks[]{{"ucp_worker_destroy", destroy},
+                               {"ucp_worker_progress", progress},
+                               {"ucp_disconnect_nb", disconnect}};
+    loader::hook_imports(*loader::mpi_library, hooks);
   }
 
  private:
@@ -45,10 +36,7 @@ class Teardown {
   static void* disconnect(void* endpoint) {
     Teardown& self = instance();
     try {
-      if (!self.helper_.joinable() && !self.failed_) {
-        const progress::SignalsBlocked inherited_by_thread;
-        self.helper_ = std::jthread{[&self](const std::stop_token& stop) { self.answer(stop); }};
-      }
+      if (!self.helper_ && !self.failed_) self.helper_.emplace([&self] { self.answer(); });
     } catch (const std::system_error&) {
       self.failed_ = true;
     }
@@ -58,29 +46,30 @@ class Teardown {
   static unsigned progress(void* worker) {
     Teardown& self = instance();
     const std::lock_guard lock{self.mutex_};
-    if (self.helper_.joinable()) self.workers_.insert(worker);
+    if (self.helper_) self.workers_.insert(worker);
     return self.progress_(worker);
   }
 
   static void destroy(void* worker) {
     Teardown& self = instance();
-    self.helper_ = {};
+    self.done_ = true;
+    self.helper_.reset();
     self.workers_.clear();
     self.destroy_(worker);
   }
 
-  void answer(const std::stop_token& stop) {
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(kNap)) {
+  void answer() {
+    for (; !done_; std::this_thread::sleep_for(kNap)) {
       const std::lock_guard lock{mutex_};
       for (void* worker : workers_) {
-        while (progress_(worker) != 0 && !stop.stop_requested()) continue;
+        while (progress_(worker) != 0 && !done_) continue;
       }
     }
   }
 
   template <class Function>
   static Function* real(const char* name) {
-    return reinterpret_cast<Function*>(loader::in_mpi(name));
+    return reinterpret_cast<Function*>(loader::find_import(name, "libucp"));
   }
   void* (*const disconnect_)(void*) = real<void*(void*)>("ucp_disconnect_nb");
   unsigned (*const progress_)(void*) = real<unsigned(void*)>("ucp_worker_progress");
@@ -88,7 +77,8 @@ class Teardown {
 
   std::mutex mutex_;  // For the workers, which admit one thread at a time.
   std::set<void*> workers_;
-  std::jthread helper_;
+  std::optional<progress::Thread> helper_;
+  std::atomic<bool> done_{false};
   bool failed_ = false;
 };
 

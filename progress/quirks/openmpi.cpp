@@ -1,11 +1,13 @@
 // Open MPI, and the MPIs that share its ABI.
+#include <sched.h>
+
 #include <array>
 #include <cstdio>
 
-#include "progress/loader/abi.hpp"
-#include "progress/loader/library.hpp"
+#include "progress/loader/patch.hpp"
 #include "progress/quirks/quirks.hpp"
-#include "progress/quirks/ucx.hpp"
+#include "progress/wake/source.hpp"
+#include "progress/wrappers/handlers.hpp"
 
 namespace overlap::quirks {
 namespace {
@@ -36,28 +38,78 @@ bool parameter_is_on(const char* name) {
   return read(index, &value, nullptr, nullptr) != 0 || value == nullptr || *value != T{};
 }
 
+int on_turn() {
+  progress::engine_turned(false);
+  return 0;
+}
+
+// Open MPI's engine does not say whether it found work, but it can be told to yield when it found
+// none. Our thread must not really yield: the rank would then run, and wait for the gate.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool* found_none = nullptr;
+
+int on_yield() { return found_none != nullptr ? (*found_none = true, 0) : sched_yield(); }
+
+class TellingPoll final : public Poll {
+ public:
+  TellingPoll() {
+    const loader::Hook hook{"sched_yield", on_yield};
+    const auto engine = loader::find_object(
+        [](const loader::Object& object) { return object.find("opal_progress") != nullptr; });
+    if (engine && loader::hook_imports(*engine, {&hook, 1})) {
+      set_yield_ = internal<bool(bool)>("opal_progress_set_yield_when_idle");
+    }
+    // Version 5 can be set to yield in another way.
+    int turns = 0;
+    while (turns < 64 && (*this)()) ++turns;
+    if (turns == 64) set_yield_ = nullptr;
+  }
+  bool operator()() override {
+    if (set_yield_ == nullptr) return test_();
+    bool none = false;
+    found_none = &none;
+    const bool programs = set_yield_(true);
+    test_();
+    set_yield_(programs);
+    found_none = nullptr;
+    return !none;
+  }
+
+ private:
+  TestPoll test_;  // A probe will not do: with `pml ucx` only every 100th runs the engine.
+  bool (*set_yield_)(bool) = nullptr;
+};
+
+void* create_fortran_handler(int kind, progress::Handlers<MPI_Fint>::Function* handler,
+                             int language) {
+  auto* create = internal<decltype(create_fortran_handler)>("ompi_errhandler_create");
+  return create(kind, progress::Handlers<MPI_Fint>::stand_in_for(handler), language);
+}
+
 }  // namespace
 
 const char* thread_level_variable() { return "OMPI_MPI_THREAD_LEVEL"; }
 
-// Before version 5, `osc pt2pt` refuses to make a window at that level.
-bool multiple_is_harmless() { return running_version() >= Version{5, 0, 0}; }
+// The Fortran bindings make error handlers without the C call.
+void after_load(const loader::Object& object) {
+  const loader::Hook hook{"ompi_errhandler_create", create_fortran_handler};
+  if (object.file_name().starts_with("libmpi_mpifh")) loader::hook_imports(object, {&hook, 1});
+}
 
 const char* own_thread_variable() { return nullptr; }
 
 std::string advice_on_threads() { return {}; }
 
 // Below MPI_THREAD_MULTIPLE, `pml ucx` asks for a single-threaded worker before 4.1.7 and 5.0.4,
-// and `osc ucx` before 4.1.7 and 5.0.10. That is mended where their calls pass ucx.hpp's functions.
-std::string second_thread_hazard() {
+// and `osc ucx` before 4.1.7 and 5.0.10. That is mended where their calls pass wake/ucx.cpp.
+std::string second_thread_hazard(bool saw_loads) {
   const Version version = running_version();
   const bool fixed = version >= (version[0] < 5 ? Version{4, 1, 7} : Version{5, 0, 10});
   int level = MPI_THREAD_SINGLE;
   support::check_mpi(PMPI_Query_thread(&level), "MPI_Query_thread");
-  const bool has_ucx = loader::find_in_loaded("libucp", "ucp_worker_query") != nullptr;
-  if (fixed || level == MPI_THREAD_MULTIPLE || !has_ucx || ucx::calls_pass_us()) return {};
+  const bool has_ucx = loader::find_loaded("ucp_worker_query", "libucp") != nullptr;
+  if (fixed || level == MPI_THREAD_MULTIPLE || !has_ucx || saw_loads) return {};
   return "this Open MPI makes single-threaded UCX workers, and its calls to UCX do not pass this "
-         "library; link or preload it ahead of UCX, or use MPI_THREAD_MULTIPLE";
+         "library; link it into the program or preload it, or use MPI_THREAD_MULTIPLE";
 }
 
 // Version 4 switches its internal locks on at every level above MPI_THREAD_SINGLE, which adds a
@@ -73,10 +125,11 @@ void relax_locks() {
   if (bool* locks = internal<bool>("opal_uses_threads")) *locks = false;
 }
 
-bool file_requests_need_tests() { return false; }
+void watch_engine() {
+  if (auto* add = internal<int(int (*)())>("opal_progress_register")) add(on_turn);
+}
 
-// A probe will not do: with `pml ucx` only every 100th runs the engine.
-std::unique_ptr<Poll> make_poll() { return std::make_unique<TestPoll>(); }
+std::unique_ptr<Poll> make_poll() { return std::make_unique<TellingPoll>(); }
 
 void prepare_finalize() {}
 

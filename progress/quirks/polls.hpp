@@ -13,7 +13,8 @@ class Poll {
   virtual ~Poll() = default;
   Poll(const Poll&) = delete;
   Poll& operator=(const Poll&) = delete;
-  virtual void operator()() = 0;
+  // True if it certainly found work.
+  virtual bool operator()() = 0;
 };
 
 // A probe runs the engine only if it finds nothing, so it asks for a message that is unlikely to
@@ -21,11 +22,12 @@ class Poll {
 class ProbePoll final : public Poll {
  public:
   ProbePoll() { support::check_mpi(PMPI_Comm_rank(MPI_COMM_WORLD, &rank_), "MPI_Comm_rank"); }
-  void operator()() override {
+  bool operator()() override {
     int found = 0;
     support::check_mpi(PMPI_Iprobe(rank_, tag_, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE),
                        "MPI_Iprobe");
     if (found != 0) tag_ = tag_ > 0 ? tag_ - 1 : kRareTag;
+    return false;
   }
 
  private:
@@ -51,20 +53,10 @@ class TestPoll final : public Poll {
       PMPI_Wait(&never_done_, MPI_STATUS_IGNORE);
     }
   }
-  void operator()() override {
+  bool operator()() override {
     int done = 0;
     support::check_mpi(PMPI_Test(&never_done_, &done, MPI_STATUS_IGNORE), "MPI_Test");
-  }
-
-  // Tests the program's request too, and leaves it to the program: MPI_Testall completes all of its
-  // requests or none. Returns whether that request needs more tests.
-  bool advance(MPI_Request request) {
-    int done = 0;
-    MPI_Status statuses[2];
-    // A test of a finished request would make MPI-IO finish it a second time.
-    if (PMPI_Request_get_status(request, &done, statuses) != MPI_SUCCESS || done != 0) return false;
-    MPI_Request both[2] = {request, never_done_};
-    return PMPI_Testall(2, both, &done, statuses) == MPI_SUCCESS;
+    return false;
   }
 
  private:

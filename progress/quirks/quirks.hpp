@@ -13,8 +13,8 @@ namespace overlap::quirks {
 
 // The variable that sets the thread level of a plain MPI_Init.
 const char* thread_level_variable();
-// Whether a program loses nothing but speed at MPI_THREAD_MULTIPLE.
-bool multiple_is_harmless();
+// For each object that is loaded, before its code runs.
+void after_load(const loader::Object& object);
 
 // After it.
 
@@ -23,11 +23,12 @@ const char* own_thread_variable();
 // What to do about an MPI that granted no threads; may be empty.
 std::string advice_on_threads();
 // Why a second thread must not enter MPI, although MPI granted the level; empty if it may.
-std::string second_thread_hazard();
-// The program asked for no threads, and the baton keeps ours apart from it.
+// `saw_loads` is whether after_load() was called for the MPI's components.
+std::string second_thread_hazard(bool saw_loads);
+// The program asked for no threads, and the gate keeps ours apart from it.
 void relax_locks();
-// Whether a file request advances only when that very request is tested.
-bool file_requests_need_tests();
+// Has the MPI call engine_turned(), if it offers a way beside those of the wake sources.
+void watch_engine();
 std::unique_ptr<Poll> make_poll();
 
 // Just before MPI_Finalize, with the thread gone.

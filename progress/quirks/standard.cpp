@@ -8,9 +8,9 @@ namespace {
 
 class BothPolls final : public Poll {
  public:
-  void operator()() override {
+  bool operator()() override {
     probe_();
-    test_();
+    return test_();
   }
 
  private:
@@ -25,17 +25,17 @@ const char* thread_level_variable() {
                                                        : "MPIR_CVAR_DEFAULT_THREAD_LEVEL";
 }
 
-bool multiple_is_harmless() { return true; }
+void after_load(const loader::Object&) {}
 
 const char* own_thread_variable() { return nullptr; }
 
 std::string advice_on_threads() { return {}; }
 
-std::string second_thread_hazard() { return {}; }
+std::string second_thread_hazard(bool) { return {}; }
 
 void relax_locks() {}
 
-bool file_requests_need_tests() { return true; }
+void watch_engine() {}
 
 std::unique_ptr<Poll> make_poll() { return std::make_unique<BothPolls>(); }
 

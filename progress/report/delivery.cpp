@@ -34,6 +34,38 @@ std::string cannot_write(const std::string& path) {
   return "PROGRESS_REPORT names '" + path + "', which cannot be written: " + std::strerror(errno);
 }
 
+// A pipe, a device, or a descriptor of the process under any name, such as /dev/stdout.
+bool is_stream(const std::string& path) {
+  struct stat named {};
+  if (stat(path.c_str(), &named) != 0 || S_ISDIR(named.st_mode)) return false;
+  const auto is_open_as = [&](int descriptor) {
+    struct stat open {};
+    return fstat(descriptor, &open) == 0 && open.st_dev == named.st_dev &&
+           open.st_ino == named.st_ino;
+  };
+  return !S_ISREG(named.st_mode) || is_open_as(STDOUT_FILENO) || is_open_as(STDERR_FILENO) ||
+         path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
+}
+
+// Whether nothing is lost if a report takes its place.
+bool is_replaceable(const std::string& path) {
+  std::error_code missing;
+  if (!fs::is_regular_file(path, missing) || fs::is_empty(path, missing)) return true;
+  std::ifstream file{path};
+  return is_json_report(file);
+}
+
+bool write_json(const std::string& path, const std::string& json) {
+  if (!is_stream(path)) return bool{std::ofstream{path} << json << std::flush};
+  // Through the descriptor itself: a second opening of a log would have an offset of its own.
+  for (FILE* own : {stdout, stderr}) {
+    std::error_code ignored;
+    if (!fs::equivalent(path, own == stdout ? "/dev/stdout" : "/dev/stderr", ignored)) continue;
+    return std::fputs(json.c_str(), own) >= 0 && std::fflush(own) == 0;
+  }
+  return bool{std::ofstream{path, std::ios::app} << json << std::flush};
+}
+
 bool job_is_on_one_node() try {
   return support::find_local_rank().value_or(support::LocalRank{}).count == support::world_size();
 } catch (const std::invalid_argument&) {
@@ -43,9 +75,10 @@ bool job_is_on_one_node() try {
 // Where the nodes do not share that folder, each makes a report of its own ranks.
 std::string path_for_parts(const std::string& destination) {
   std::error_code ignored;
-  const fs::path folder = job_is_on_one_node()     ? fs::path{P_tmpdir}
-                          : destination == kAsText ? fs::current_path(ignored)
-                                                   : fs::path{destination}.parent_path();
+  const bool is_file = destination != kAsText && !is_stream(destination);
+  const fs::path folder = job_is_on_one_node() ? fs::path{P_tmpdir}
+                          : is_file            ? fs::path{destination}.parent_path()
+                                               : fs::current_path(ignored);
   return folder / (".progress-report-" + digest(support::job_id() + destination +
                                                 std::to_string(geteuid()) + OVERLAP_VERSION));
 }
@@ -86,6 +119,7 @@ std::string report_destination(const Settings& settings) {
   std::error_code error;
   std::string path = fs::absolute(settings.report, error);
   if (error) path = settings.report;
+  if (is_stream(path)) return path;
   // Processes that cannot share a report must not overwrite each other's.
   MPI_Comm parent = MPI_COMM_NULL;
   check_mpi(PMPI_Comm_get_parent(&parent), "MPI_Comm_get_parent");
@@ -96,6 +130,14 @@ std::string report_destination(const Settings& settings) {
 
 std::string problem_with_destination(const std::string& destination) {
   if (destination.empty() || destination == kAsText) return {};
+  // Opening a pipe would wait for its reader, and closing it would end the reader's input.
+  if (is_stream(destination)) {
+    return access(destination.c_str(), W_OK) == 0 ? "" : cannot_write(destination);
+  }
+  if (!is_replaceable(destination)) {
+    return "PROGRESS_REPORT names '" + destination +
+           "', which exists and is no earlier report; name another file, or remove it";
+  }
   std::error_code ignored;
   const bool existed = fs::exists(fs::symlink_status(destination, ignored));
   if (!std::ofstream{destination, std::ios::app}) return cannot_write(destination);
@@ -122,8 +164,10 @@ void Delivery::deliver() const {
   const Report report = parts_.empty() ? own_ : take_parts(parts_, own_.ranks.front().rank);
   if (report.ranks.empty()) return;
   if (destination_ != kAsText) {
-    if (std::ofstream{destination_} << report_as_json(report) << std::flush) return;
-    notice(cannot_write(destination_));
+    // The program may have made a file of that name meanwhile.
+    const std::string problem = problem_with_destination(destination_);
+    if (problem.empty() && write_json(destination_, report_as_json(report))) return;
+    notice(problem.empty() ? cannot_write(destination_) : problem);
   }
   std::fputs(report_as_text(report).c_str(), stderr);
 }

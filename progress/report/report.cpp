@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iomanip>
+#include <iterator>
 #include <locale>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -92,6 +93,11 @@ void print_waits(std::ostream& out, const Summary& summary) {
 }
 
 void print_threads(std::ostream& out, const Report& report, const Summary& summary) {
+  const auto is_off = [](const RankReport& rank) { return rank.off_because[0] != '\0'; };
+  if (const auto off = std::ranges::find_if(report.ranks, is_off); off != report.ranks.end()) {
+    out << "  off on " << std::ranges::count_if(report.ranks, is_off) << " of "
+        << report.ranks.size() << " ranks: " << off->off_because.data() << '\n';
+  }
   std::map<int, int> placed;
   for (const RankReport& rank : report.ranks) ++placed[rank.thread.placement];
   if (placed.size() == 1 && placed.contains(PROGRESS_ON_NONE)) {
@@ -104,7 +110,7 @@ void print_threads(std::ostream& out, const Report& report, const Summary& summa
       << summary.wakeups_by[1] << " rings, " << summary.wakeups_by[2] << " ticks\n";
   if (const auto without = std::ranges::count(report.ranks, false, &RankReport::has_events)) {
     out << "  no events on " << without << " of " << report.ranks.size()
-        << " ranks (no descriptor from MPI): the timer serves what does not ring\n";
+        << " ranks: only the timer serves work from other nodes\n";
   }
   out << "  placement:";
   const char* separator = " ";
@@ -185,11 +191,19 @@ std::string report_as_json(const Report& report) {
     entry["wakeups"] = rank.thread.wakeups;
     entry["wakeups_by"] = by_source(rank.wakeups_by);
     entry["events"] = rank.has_events;
+    std::istringstream names{rank.wake_sources.data()};
+    entry["wake_sources"] = std::vector<std::string>{std::istream_iterator<std::string>{names}, {}};
+    entry["off_because"] = rank.off_because[0] == '\0' ? Json() : Json(rank.off_because.data());
     entry["thread_cpu_s"] = cpu_seconds(rank);
     entry["placement"] = kPlacementNames.at(rank.thread.placement);
     entry["cpu"] = rank.thread.cpu < 0 ? Json() : Json(rank.thread.cpu);
   }
-  return json.dump(2) + '\n';
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+bool is_json_report(std::istream& text) {
+  const Json json = Json::parse(text, nullptr, false);
+  return json.contains("format_version") && json.contains("wakeups") && json.contains("per_rank");
 }
 
 }  // namespace overlap::progress

@@ -1,6 +1,7 @@
 // Formats what PROGRESS_REPORT shows. Pure: the ranks' figures come in, and text comes out.
 #pragma once
 
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,8 +18,10 @@ struct RankReport {
   Waits waits;
   progress_stats thread{};
   std::array<std::uint64_t, 3> wakeups_by{};  // Events, the doorbell and the timer.
-  bool has_events = false;                    // The MPI gave a descriptor to sleep on.
-  std::optional<Duration> unserved;           // Empty where it cannot be seen.
+  bool has_events = false;                    // The network can wake the thread.
+  std::array<char, 64> wake_sources{};        // Their names, with spaces between.
+  std::array<char, 256> off_because{};
+  std::optional<Duration> unserved;  // Empty where it cannot be seen.
 };
 
 struct Report {
@@ -29,5 +32,7 @@ struct Report {
 
 std::string report_as_text(const Report& report);
 std::string report_as_json(const Report& report);
+// Whether the text is one that report_as_json() of any release has made.
+bool is_json_report(std::istream& text);
 
 }  // namespace overlap::progress

@@ -30,8 +30,7 @@ struct Waits {
     total.time += took;
     if (took <= longest) return;
     longest = took;
-    // Fortran's calls arrive under their PMPI_ names.
-    std::strncpy(longest_call.data(), call + (call[0] == 'P' ? 1 : 0), longest_call.size() - 1);
+    std::strncpy(longest_call.data(), call, longest_call.size() - 1);
   }
 };
 

@@ -1,175 +1,160 @@
-// Every timing rule of the thread: how long it polls, and how it then sleeps. Pure: what happened
-// and the time come in as arguments.
+// When the thread polls, for how long, and how it then sleeps. Pure: what happened and the time
+// come in as arguments.
+//
+// The thread wakes on evidence that someone waits for this rank: a ring, or a descriptor that is
+// ready. Wake-ups that turn out to be needless share a budget of under 1% of the rank's time, and
+// while that is spent, nothing wakes it. Times are multiples of what a wake-up costs on this
+// machine, which is measured.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <optional>
 
-#include "progress/thread/sleeper.hpp"
+#include "progress/wake/bell.hpp"
 
 namespace overlap::progress {
 
 using namespace std::chrono_literals;
 
+// What ended a sleep. The values index the counts in the report.
+enum class Source : std::uint8_t { event, doorbell, timer };
+
 // What one burst of polls came to.
 struct Burst {
   Duration length{};
-  bool announced = false;   // MPI found a descriptor ready.
-  bool worked = false;      // It took clearly longer than an empty burst.
+  bool worked = false;
   bool unfinished = false;  // MPI was still working when time ran out.
-  bool stuck = false;       // A descriptor stays ready, and MPI does nothing about it.
 };
 
 // What the thread found on one wake-up.
-struct Observation {
+struct Wakeup {
   Source source = Source::timer;
+  Clock::time_point at{};
   Demand::Bits demand = 0;
-  bool awaited = false;     // Another rank waits for this one.
-  bool held = false;        // Stopped.
-  bool restarted = false;   // Started at some time since the last look.
-  bool inside = false;      // The program is inside MPI.
-  std::uint32_t calls = 0;  // Calls of the program that ran MPI's engine, since the last look.
-  bool core_free = false;   // The wake-up took the CPU from nobody.
-  Duration awake{};         // Since the wake-up.
-  Burst burst;
+  Demand::Bits lately = 0;  // All that were set since the last wake-up.
+  bool awaited = false;     // A rank of this node has knocked since then.
+  bool held = false;        // Progress is stopped.
+  bool called = false;      // The program has been through MPI since the last wake-up,
+  bool polled = false;      // and has run its engine.
+  int switches = 0;         // Of the descriptors, on or off, by the program.
+  // When the program first came back to MPI after a burst that found work.
+  std::optional<Clock::time_point> returned{};
+  std::optional<Burst> burst{};
+  std::optional<Duration> cpu_time{};  // The thread's, for a wake-up that found no work.
 };
 
-struct Nap {
-  Clock::time_point deadline;
-  Demand::Bits ring_on = 0;  // For Gate::arm.
-  bool watch = false;        // Whether MPI's descriptors end it.
-  bool deaf = false;         // Whether not even a ring does.
-  bool mute = false;         // Those that ended the last one should not end this one.
+enum class Listen { no, now, after_next_call };
+
+struct Sleep {
+  Clock::time_point until;
+  bool doorbell = false;       // Whether other ranks may end it.
+  Listen listen = Listen::no;  // Whether descriptors may, while there is Demand::kRemote.
+  Demand::Bits wake_on = 0;    // The demands for which the program ends it.
 };
 
-class NapPolicy {
+class Policy {
  public:
-  // The periods are powers of two, so that a longer one's ticks are among a shorter one's.
+  // The budget grows by this fraction of the time,
+  static constexpr int kBudgetShare = 128;
+  // and saves up so many wake-ups, for the false alarms within one step of a starved program,
+  static constexpr int kMostSaved = 16;
+  // and owes so many at most, so that a program which changes phase is served within 50 ms.
+  static constexpr int kMostOwed = 8;
+  // A wake-up was needless if it found no work, or if the program came back to MPI this soon and so
+  // would have done the work itself: a halo exchange across hosts with 200 us of compute.
+  static constexpr int kSoon = 32;
+  // A rank that rang was blocked, and gains whatever the delay would have been: NWChem.
+  static constexpr int kSoonIfAwaited = 2;
+  // Switching the descriptors is one system call, and costs this fraction of a wake-up.
+  static constexpr int kSwitchesPerWakeup = 16;
 
-  // After a post, naps double from here, to get a transfer's opening handshakes done early.
-  static constexpr Duration kFirstNap{1 << 17};
-  // For work that nothing announces. A wake-up takes 10 to 35 us from the program on a virtual
-  // machine, so this costs up to 3%; a longer one leaves buffers full and origins waiting.
-  static constexpr Duration kBusyNap{1 << 20};
-  // The longest while work may come unannounced, and while the program keeps calling MPI.
-  static constexpr Duration kWaryNap{1 << 22};
-  // The longest behind events or the doorbell, where it only makes up for a wrong guess.
-  static constexpr Duration kNetNap{1 << 24};
+  // The timer's shortest period, while it finds work that nothing announces: a fabric without
+  // events.
+  static constexpr int kFastTick = 28;
+  static constexpr Duration kLongestFastTick{1 << 20};
+  // Such a timer cannot hit without missing, so each hit pays for this many needless ticks.
+  static constexpr int kMissesPerHit = 3;
+  // It relaxes to this fraction of the time since its last hit,
+  static constexpr int kRelaxation = 16;
+  // and to this many of the shortest, which takes under half of the budget.
+  static constexpr int kSlowTicks = 8;
+  // Behind events or the doorbell, the timer only makes up for what they miss. Periods are powers
+  // of two, so that a longer one's ticks are among a shorter one's.
+  static constexpr Duration kSafetyTick{1 << 24};
   // With nothing in flight: under eight wake-ups a second.
-  static constexpr Duration kIdleNap{1 << 27};
-  // Empty ticks at kBusyNap before backing off. Unannounced work tends to come in runs.
-  static constexpr int kPatientTicks = 64;
+  static constexpr Duration kIdleTick{1 << 27};
 
-  // A wake-up that achieves nothing is charged this much, from a credit that grows with time. So
-  // those take about 1% of the core, however often the program posts work and waits at once.
-  static constexpr Duration kWasteCharge = 8ms;
-  static constexpr Duration kMostCredit = 16 * kWasteCharge;
-  // It grows this much faster while the program stays out of MPI, so one that computes for a
-  // millisecond or two behind its work can always ring.
-  static constexpr int kComputeBonus = 12;
-  // A program whose MPI calls come this close together, beyond the few that post some work, gains
-  // nothing from a thread that needs longer to wake.
-  static constexpr Duration kOften = 20us;
-  static constexpr std::uint32_t kFewCalls = 32;
+  // Waking for each packet of a long transfer loses much of the overlap. So after a few events in
+  // quick succession, the thread ignores the next ones for this long. A pause in which nothing
+  // piled up has only delayed a request or a collective's next round, and makes the next rarer.
+  static constexpr int kPause = 32;
+  static constexpr int kFewestEvents = 2, kMostEvents = 64;
 
-  // On a shared CPU, the scheduler lets the thread preempt only once the rank has run for as long
-  // as the thread did. Woken sooner, it waits for the scheduler's next tick, which is milliseconds
-  // away. So the thread pauses until then, if its debt is this large or wake-ups come close
-  // together.
-  static constexpr Duration kBearableDebt = 400us;
-  static constexpr Duration kSwitchTime =
-      25us;  // What a wake-up takes before the thread can count.
-  // After so many bursts in a row, the handshake is over and data is streaming. Events are then
-  // ignored for kBusyNap at a time, so that one wake-up moves several packets; and for twice that
-  // while bursts stay light. Not in a collective, where a late round leaves the link idle.
-  static constexpr int kStreamBursts = 3;
-  static constexpr Duration kLightBurst = 100us;
-  // A series of small requests from another rank looks like a stream, and must not wait. Where
-  // there can be one, pauses need a burst this long as proof of bulk, and may last this many times
-  // as long.
-  static constexpr Duration kBulkBurst = 150us;
-  static constexpr int kBulkFactor = 24;
-  // On a core that the rank does not use, naps start from this. Less would only be spinning.
-  static constexpr Duration kFreeNap = 10us;
+  // Linux lets the thread preempt only once the rank has run for as long as the thread did; one
+  // that wakes sooner waits for the scheduler's next tick. So it sits that time out after a burst
+  // this long: the first half of a large exchange across hosts.
+  static constexpr int kLongBurst = 8;
 
-  // A spinning thread watches this long for the next start, which then needs no system call.
-  static constexpr Duration kSpinAfterStop = 200us;
-  // How often it looks at a program that is making MPI calls. Each look costs the program a cache
-  // miss, and each hand-over of the baton an interrupt.
-  static constexpr Duration kSpinnerNap = 50us;
+  // `interval` replaces the timer's periods. Ticks fall on multiples of their period on the clock
+  // that is `phase` ahead of Clock, so that a program's ranks all lose the same moment.
+  Policy(std::optional<Duration> interval, Duration phase) : interval_{interval}, phase_{phase} {}
 
-  // `longest` replaces the periods from kBusyNap up. Ticks fall on multiples of their period on the
-  // clock that is `phase` ahead of Clock, so that a program's ranks all lose the same moment.
-  NapPolicy(std::optional<Duration> longest, Duration phase);
-
-  // Whether the program moves its own work on, so that a burst would only be in its way.
-  [[nodiscard]] bool self_driven(const Observation& seen, Clock::time_point now) const;
-  // Whether a burst should stay for a rank that waits. One call may need several answers, but a
-  // rank that has waited for long is waiting for something else.
-  [[nodiscard]] bool worth_staying(const Observation& seen) const {
-    return seen.source == Source::doorbell || period_ < kBusyNap;
-  }
-  // Call once for each wake-up, with one of these.
-  Nap next(const Observation& seen, Clock::time_point now);
-  Nap next_for_spinner(const Observation& seen, Clock::time_point now);
+  // What a wake-up takes from the rank.
+  [[nodiscard]] Duration cost() const { return cost_; }
+  [[nodiscard]] bool should_poll(const Wakeup& seen) const;
+  // Once for each wake-up, after its burst.
+  Sleep next(const Wakeup& seen, Clock::time_point now);
 
  private:
-  void keep_accounts(const Observation& seen, Clock::time_point now);
-  void tune_timer(const Observation& seen, Duration ceiling);
-  Nap pause_instead(const Observation& seen, const Nap& nap, Clock::time_point now);
-  Nap choose(const Observation& seen, bool often_inside, Clock::time_point now);
-  Nap while_wanted(const Observation& seen, Clock::time_point now);
-  [[nodiscard]] Duration limited(Duration period) const { return longest_.value_or(period); }
-  [[nodiscard]] Duration at_most(Duration period) const {
-    return std::min(period, limited(period));
-  }
-  [[nodiscard]] Clock::time_point tick(Duration period, Clock::time_point now) const;
+  void keep_accounts(const Wakeup& seen, bool is_free, Clock::time_point now);
+  bool should_pause(const Wakeup& seen);
+  Duration period(const Wakeup& seen, Clock::time_point now);
+  Sleep plan(const Wakeup& seen, Clock::time_point now);
+  [[nodiscard]] Clock::time_point tick(Duration period, Clock::time_point after) const;
 
-  std::optional<Duration> longest_;
+  std::optional<Duration> interval_;
   Duration phase_;
 
-  Duration period_;
-  int patience_ = 0;
-  bool events_announce_ = false;  // They have announced work at least once.
-  Duration credit_ = kMostCredit;
-  Clock::time_point last_look_{}, last_work_{};
-  bool was_outside_ = false;
-  Duration debt_{}, slept_{}, bulk_{};
-  bool paused_ = false;
-  int streak_ = 0;
+  Duration cost_ = 20us;  // Until it is measured.
+  Duration credit_ = kMostSaved * cost_;
+  Clock::time_point last_wakeup_{};
+  // Wake-ups that found work since the program was last in MPI, which are charged if it returns
+  // before `needed_from_`.
+  int unproven_ = 0;
+  Clock::time_point needed_from_{};
+
+  bool dormant_ = true;     // Stopped, or with nothing in flight.
+  bool unpolled_ = true;    // The program has made calls since the last burst that found nothing.
+  bool announced_ = false;  // The last work from afar came with an event.
+  bool was_long_ = false;   // The last burst.
+  bool listened_ = false;   // In the last sleep.
+  Clock::time_point last_work_{}, last_unannounced_{};
+  int streak_ = 0, streak_for_pause_ = kFewestEvents;
+  std::optional<Duration> burst_before_pause_;
 };
 
-// MPI does not say whether a poll did anything, but one that did takes longer.
+// Most MPIs do not say whether a poll did anything, but one that did takes longer.
 class BurstPolicy {
  public:
   // Open MPI runs its low-priority callbacks on every 8th call, and MPICH stops at the first layer
   // that had work.
   static constexpr int kQuietPolls = 8;
-  // A descriptor that is ready for so many quick polls in a row has nothing for MPI to do.
-  static constexpr int kStuckPolls = 32;
   // The program gets its core back at least this often.
-  static constexpr Duration kLongestBurst = 500us;
-  // But a pause in which another rank is blocked stops two, so then it may be this long.
-  static constexpr Duration kLongestAwaitedBurst = 1500us;
-  // For a rank that rang and still waits: about two wake-ups' worth, since it would ring only once.
-  static constexpr Duration kPatience = 50us;
-  // After it is served: long enough for the next operation of a tight loop to need no wake-up.
-  static constexpr Duration kLinger = 3us;
+  static constexpr Duration kLongest = 500us;
 
-  void begin(Clock::time_point now);
-  // Call after each poll. `ready` is whether it found a descriptor ready, and `arrivals` is the
-  // bell's.
-  bool again(Clock::time_point now, bool ready, bool someone_waits, std::uint32_t arrivals);
+  // The burst outlasts its last work by `linger`, for a blocked rank's answer or next call.
+  void begin(Clock::time_point now, Duration linger);
+  // After each poll. `found_work` is true if that is certain.
+  bool again(Clock::time_point now, bool found_work);
   Burst end();
 
  private:
-  Clock::time_point begin_, last_poll_, last_work_, last_waiter_;
-  Duration empty_poll_ = 1us;     // The fastest poll seen lately,
-  Duration empty_burst_ = 100us;  // and the fastest burst, which includes filling the caches.
+  Clock::time_point begin_, last_poll_, last_work_;
+  Duration linger_{};
+  Duration empty_poll_ = 1us;    // The fastest poll seen lately,
+  Duration empty_burst_ = 20us;  // and a usual burst with no work, which includes cache misses.
+  Duration until_quiet_{};
   int quiet_polls_ = 0;
-  int stuck_polls_ = 0;
-  std::uint32_t arrivals_ = 0;
   Burst burst_;
 };
 

@@ -1,11 +1,13 @@
 // What belongs to a thread, and what ours must therefore take from the rank to act in its name: the
-// floating-point modes, the CUDA context and the HIP device.
+// floating-point modes, the CUDA context and the HIP device. It never starts a GPU's run time.
 #pragma once
 
 #include <atomic>
 #include <cfenv>
 #include <cstdint>
 #include <cstring>
+
+#include "progress/loader/object.hpp"
 
 namespace overlap::progress {
 
@@ -14,9 +16,14 @@ class RankState {
  public:
   // For the program's threads.
 
-  // Looks for GPU run times that the program has loaded. It never loads or initialises one.
-  void find_gpus();
-  [[nodiscard]] bool has_gpu() const { return has_gpu_.load(std::memory_order_relaxed); }
+  // For each object that is loaded.
+  static void after_load(const loader::Object& object);
+  // UCX and libfabric start the layer below HIP too, so only until then does it show HIP's use.
+  static void before_mpi_init();
+  // Finds the run times and keeps them loaded. That would run the constructors of one which is
+  // still being loaded, so then it is only for the object around `initialising`.
+  void find_gpus(const void* initialising = nullptr);
+
   [[gnu::always_inline]] void capture() {
     femode_t modes{};
     fegetmode(&modes);
@@ -26,28 +33,29 @@ class RankState {
     if (bits != modes_.load(std::memory_order_relaxed)) {
       modes_.store(bits, std::memory_order_relaxed);
     }
-    if (has_gpu()) [[unlikely]] {
-      capture_gpus();
+    capture_gpus();
+  }
+  [[gnu::always_inline]] void capture_gpus() {
+    if (gpu_loaded_.load(std::memory_order_acquire)) [[unlikely]] {
+      ask_gpus();
     }
+  }
+  // Whether the program has chosen a GPU.
+  [[nodiscard]] bool uses_gpu() const {
+    return context_.load(std::memory_order_relaxed) != nullptr ||
+           device_.load(std::memory_order_relaxed) >= 0;
   }
 
   // For the progress thread.
   void adopt() const;
 
  private:
-  void capture_gpus();
+  void ask_gpus();
 
   std::atomic<std::uint64_t> modes_{0};
   std::atomic<void*> context_{nullptr};
   std::atomic<int> device_{-1};
-
-  std::atomic<unsigned long long> objects_seen_{0};
-  std::atomic<bool> has_gpu_{false};
-  std::atomic<int (*)(void**)> get_context_{nullptr};
-  std::atomic<int (*)(void*)> set_context_{nullptr};
-  std::atomic<int (*)(int*)> get_device_{nullptr};
-  std::atomic<int (*)(int)> set_device_{nullptr};
-  std::atomic<int (*)(int, void*)> ask_hsa_{nullptr};
+  std::atomic<bool> gpu_loaded_{false};  // Set after the run time's functions are.
 };
 
 }  // namespace overlap::progress

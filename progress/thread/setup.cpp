@@ -1,13 +1,15 @@
 #include "progress/thread/setup.hpp"
 
-#include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdint>
-#include <initializer_list>
+#include <system_error>
+
+#include "progress/loader/object.hpp"
 
 namespace overlap::progress {
 namespace {
@@ -39,16 +41,32 @@ void tune_this_thread() {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-SignalsBlocked::SignalsBlocked() {
+Thread::Thread(std::function<void()> run) : run_{std::move(run)} {
+  std::size_t bytes = kStackBytes;
+  loader::for_each_object([&](const loader::Object& object) {
+    for (const Elf64_Phdr& segment : object.segments()) {
+      if (segment.p_type == PT_TLS) bytes += segment.p_memsz + segment.p_align;
+    }
+  });
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, bytes);
+
   sigset_t blocked;
+  sigset_t previous;
   sigfillset(&blocked);
   // A fault must still reach the program's or MPI's crash handler.
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
     sigdelset(&blocked, fault);
   }
-  pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
+  pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+  const auto enter = [](void* self) -> void* {
+    return static_cast<Thread*>(self)->run_(), nullptr;
+  };
+  const int error = pthread_create(&handle_, &attributes, enter, this);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::system_error{error, std::generic_category(), "pthread_create"};
 }
-
-SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
 }  // namespace overlap::progress

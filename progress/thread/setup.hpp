@@ -1,25 +1,34 @@
-// What the progress thread asks of the kernel. Nothing here needs a privilege, and a refusal only
-// costs latency.
+// Threads of ours, and what they ask of the kernel. Nothing here needs a privilege.
 #pragma once
 
-#include <csignal>
+#include <pthread.h>
+
+#include <functional>
 
 namespace overlap::progress {
 
-// Names the calling thread, and makes its short sleeps end on time and preempt the computation.
-void tune_this_thread();
-
-// Blocks asynchronous signals while it lives. A thread started meanwhile keeps them blocked, so the
-// program's handlers never run on it.
-class SignalsBlocked {
+// A thread on which none of the program's signal handlers run. Its stack does not follow
+// `ulimit -s`, which may be far too large, and lies on top of the program's thread-local data,
+// which glibc would take out of it.
+class Thread {
  public:
-  SignalsBlocked();
-  ~SignalsBlocked();
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  static constexpr std::size_t kStackBytes = 8 << 20;
+
+  // Throws std::system_error.
+  explicit Thread(std::function<void()> run);
+  ~Thread() { pthread_join(handle_, nullptr); }
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+
+  [[nodiscard]] pthread_t handle() const { return handle_; }
 
  private:
-  sigset_t previous_{};
+  std::function<void()> run_;
+  pthread_t handle_{};
 };
+
+// Names the calling thread, and makes its short sleeps end on time and preempt the computation. A
+// refusal only costs latency.
+void tune_this_thread();
 
 }  // namespace overlap::progress

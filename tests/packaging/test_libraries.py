@@ -31,8 +31,7 @@ def test_soname(installed, library):
 
 
 @pytest.mark.parametrize("library, others", [
-    ("progress", {"MPI_Finalize", "PMPI_Finalize", "progress_private_port", "poll", "__poll_chk",
-                  "epoll_wait", "ucp_init_version", "ucp_worker_create", "ucp_worker_destroy"}),
+    ("progress", {"__gmon_start__", "progress_private_port"}),
     ("ndelay", set())])
 def test_a_library_exports_its_header_and_nothing_else(installed, library, others):
     assert exports(installed, library) == functions(installed, library) | others

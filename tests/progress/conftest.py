@@ -59,3 +59,14 @@ class Preloaded:
 @pytest.fixture(scope="session")
 def preloaded(build):
     return Preloaded(build)
+
+
+@pytest.fixture
+def compiled(build, tmp_path):
+    def compile_c(name, source, *flags, mpi=False):
+        (tmp_path / "source.c").write_text(source)
+        shared = ["-shared", "-fPIC"] if ".so" in name else []
+        run([build.info["mpicc"] if mpi else "cc", "source.c", *shared, *flags, "-o", name],
+            cwd=tmp_path)
+        return tmp_path / name
+    return compile_c

@@ -42,6 +42,10 @@ def test_the_thread_completes_what_would_otherwise_wait(scenario, transport, lev
     assert waited >= {"send", "allreduce"} | ({"rma"} if transport == "link" else set())
 
 
+def test_a_linked_program_may_call_mpi_and_its_own_code_stays_on_its_thread(scenario):
+    scenario("own_code", env={"PROGRESS_WAIT": "spin"})
+
+
 def test_a_linked_program_is_woken_by_events_too(scenario, tmp_path):
     scenario("traffic", transport="link", env={"PROGRESS_REPORT": tmp_path / "report"})
     report = json.loads((tmp_path / "report").read_text())

@@ -5,12 +5,11 @@ foreach(name starved habits mix controller tracking safety short_calls)
   add_dependencies(preload_${name} progress_run)
 endforeach()
 target_compile_options(preload_short_calls PRIVATE -O2)
-set_target_properties(preload_safety PROPERTIES BUILD_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 add_library(preload_tool MODULE tool.cpp)
 target_link_libraries(preload_tool PRIVATE mpi_headers MPI::MPI_C)
 
 overlap_pytest(preload_progress FILES test_progress.py LABELS mpi sanitize)
 overlap_pytest(preload_habits FILES test_habits.py test_launch.py test_abis.py LABELS mpi)
-overlap_pytest(preload_safety FILES test_safety.py LABELS mpi)
+overlap_pytest(preload_safety FILES test_safety.py test_loading.py LABELS mpi)
 overlap_pytest(preload_programs FILES test_languages.py test_applications.py test_tracking.py
                LABELS mpi)

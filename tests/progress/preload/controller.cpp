@@ -33,6 +33,7 @@ progress_stats stats() {
 
 void expect_polling(bool expected) {
   const std::uint64_t before = stats().polls;
+  MPI_Barrier(MPI_COMM_SELF);  // With nothing in flight, only a call is followed by polls.
   const auto give_up = Clock::now() + (expected ? 20s : 50ms);
   while (stats().polls == before && Clock::now() < give_up) std::this_thread::sleep_for(1ms);
   require((stats().polls != before) == expected, expected ? "it does not poll" : "it still polls");

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <functional>
 #include <map>
 #include <numeric>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -40,6 +42,16 @@ void show_level(const Arguments& arguments) {
 void show_locks(const Arguments&) {
   const auto* locks = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "opal_uses_threads"));
   std::puts(locks != nullptr && *locks ? "on" : "off");
+}
+
+// Prints those of the named functions that do not lead into libprogress.
+void show_unwrapped(const Arguments& arguments) {
+  std::ifstream names{arguments.at(2)};
+  for (std::string name; names >> name;) {
+    Dl_info where{};
+    require(dladdr(dlsym(RTLD_DEFAULT, name.c_str()), &where) != 0, name.c_str());
+    if (std::strstr(where.dli_fname, "libprogress") == nullptr) std::puts(name.c_str());
+  }
 }
 
 void use_sessions(const Arguments&) {
@@ -284,7 +296,7 @@ int main(int argc, char** argv) {
                     {"late", finalize_late},  {"late_poll", poll_late},
                     {"abort", abort_job},     {"locks", show_locks},
                     {"goodbye", say_goodbye}, {"second_thread", call_from_a_second_thread},
-                    {"chdir", change_folder}};
+                    {"chdir", change_folder}, {"unwrapped", show_unwrapped}};
   cases.at(arguments[1])(arguments);
   MPI_Finalize();
 }

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cfenv>
 #include <cmath>
+#include <csetjmp>
 #include <csignal>
 #include <fstream>
 #include <functional>
@@ -54,6 +55,7 @@ void exchange_through(decltype(MPI_Sendrecv)* sendrecv) {
   }
   MPI_Send(out.data(), 1, MPI_INT, peer, 1, MPI_COMM_WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
+  require_progress();
 }
 
 void call_by_handle(const std::string& mpi) {
@@ -61,19 +63,11 @@ void call_by_handle(const std::string& mpi) {
       function_in<decltype(MPI_Sendrecv)>(dlopen(mpi.c_str(), RTLD_NOW), "MPI_Sendrecv"));
 }
 
-// The plug-in gives the MPI_Sendrecv that it is bound to, or null if it uses no MPI.
+// The plug-in gives the MPI_Sendrecv that it is bound to.
 void call_plug_in(const std::string& path) {
   void* plug_in = dlopen(path.c_str(), RTLD_NOW | RTLD_DEEPBIND);
   auto* sendrecv = function_in<decltype(MPI_Sendrecv)*()>(plug_in, "bound_sendrecv")();
-  sendrecv != nullptr ? exchange_through(sendrecv) : require_progress();
-}
-
-// What dlopen and dlsym find depends on who calls them, and we stand in between.
-void use_the_loader(const std::string&) {
-  require(dlopen("libpreload_tool.so", RTLD_LAZY) != nullptr,
-          "a library on the program's run path");
-  require(dlsym(RTLD_NEXT, "MPI_Barrier") == dlsym(RTLD_DEFAULT, "MPI_Barrier"), "RTLD_NEXT");
-  require_progress();
+  exchange_through(sendrecv);
 }
 
 // Stays out of MPI until the sum is there, so it is the thread that adds.
@@ -112,12 +106,18 @@ void choose_devices(const std::string& path) {
   };
   for (int i = 0; i < 3; ++i) small_message();  // These take the fast path by now.
   void* library = dlopen(path.c_str(), RTLD_NOW);
+  small_message();
   for (const long device : {3, 5}) {
     function_in<void(long)>(library, "choose")(device);
+    if (path.find("hip") != path.npos) {
+      require(device == 5 || function_in<long()>(library, "calls")() == 0, "we started HIP");
+      function_in<int(int)>(library, "hipSetDevice")(static_cast<int>(device));
+    }
     small_message();
     auto* chosen_elsewhere = function_in<long()>(library, "chosen_by_other_threads");
     require(eventually([&] { return chosen_elsewhere() == device; }), "the thread's device");
   }
+  require(function_in<long()>(library, "relaxed_elsewhere")() == 1, "the thread's capture mode");
 }
 
 // The datatype is freed while a receive still uses it, so MPI may destroy it at the receive's end.
@@ -237,6 +237,45 @@ void receive_between_posts_in_every_way(const std::string& path) {
   receive_between_posts(path + "2", true, true);
 }
 
+std::jmp_buf before;
+void jump(MPI_Comm*, int*, ...) { std::longjmp(before, 1); }
+
+void jump_from_handler(const std::string&) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(jump, &handler);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  const int word = 0;
+  if (setjmp(before) == 0) MPI_Send(&word, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
+  require_progress();
+}
+
+// The target is served in short bursts, between which UCX's flush of a whole worker may end early.
+void get_and_flush(const std::string&) {
+  constexpr int kGets = 4;
+  constexpr int kCount = 1 << 16;
+  std::vector<int> exposed(std::size_t{kGets} * kCount, 7);
+  std::vector<int> fetched(exposed.size());
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(exposed.data(), std::ssize(exposed) * 4, 4, MPI_INFO_NULL, MPI_COMM_WORLD,
+                 &window);
+  MPI_Win_lock_all(0, window);
+  for (int epoch = 0; epoch < 100; ++epoch) {
+    std::ranges::fill(fetched, 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank_in() == 1) {
+      std::this_thread::sleep_for(3ms);
+      continue;
+    }
+    for (MPI_Aint at = 0; at < std::ssize(fetched); at += kCount) {
+      MPI_Get(&fetched[at], kCount, MPI_INT, 1, at, kCount, MPI_INT, window);
+    }
+    MPI_Win_flush_all(window);
+    require(fetched.back() == 7 && fetched == exposed, "the flush ended before the data came");
+  }
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+}
+
 // From two threads, while a timer's signals interrupt, and while the thread has work.
 void use_poll(const std::string&) {
   std::signal(SIGALRM, [](int) {});
@@ -269,7 +308,8 @@ int main(int argc, char** argv) {
       {"count", count_ranks},
       {"handle", call_by_handle},
       {"plug_in", call_plug_in},
-      {"loader", use_the_loader},
+      {"jump", jump_from_handler},
+      {"gets", get_and_flush},
       {"modes", change_modes},
       {"devices", choose_devices},
       {"destructor", free_a_type_in_use},
@@ -279,7 +319,9 @@ int main(int argc, char** argv) {
       {"poll", use_poll}};
   const std::string name = argv[1];
   if (name == "modes") feenableexcept(FE_OVERFLOW);
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  std::getenv("THREADED") != nullptr ? MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level)
+                                     : MPI_Init(&argc, &argv);
   cases.at(name)(argc > 2 ? argv[2] : "");
   const bool speaks = rank_in() == 0;
   MPI_Finalize();

@@ -30,14 +30,11 @@ def test_serialized_cannot_be_forced_on_a_threaded_program(preloaded):
     ({"OMPI_MCA_btl_tcp_progress_thread": 1, "OMPI_MCA_btl": "self,tcp"}, "on"),
     ({"OMPI_MPI_THREAD_LEVEL": 1}, "on"),
     ({"PROGRESS_THREAD_LEVEL": "serialized"}, "on")], ids=str)
-def test_open_mpi_locks_are_off_only_where_the_baton_covers_everything(preloaded, env, locks):
+def test_open_mpi_locks_are_off_only_where_the_gate_covers_everything(preloaded, env, locks):
     if preloaded.build.family != "openmpi":
         pytest.skip("only Open MPI has these locks")
-    if preloaded.build.mpi_version >= (5, 0):
-        plain = preloaded.build.mpirun(1, "preload_habits", "locks",
-                                       env={"OMPI_MPI_THREAD_LEVEL": 2})
-        if plain.stdout == "off\n":
-            pytest.skip("this version takes no locks at MPI_THREAD_SERIALIZED")
+    if "4.1.4" not in preloaded.build.banner:
+        pytest.skip("only 4.1.4's locks are switched off")
     assert preloaded("habits", "locks", ranks=1, env=env).stdout == f"{locks}\n"
 
 

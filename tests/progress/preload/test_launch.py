@@ -8,11 +8,11 @@ import pytest
 
 from support.build import run
 
-# Apart from the list in rules.cmake, so that a slip there fails this test.
-UNWRAPPED = r"T_.*|Pcontrol|Wtime|Wtick|Aint_.*|Status_[cf].*2.*|Query_.*_support"
-UNWRAPPED += "|GPU_query_support|Abi_.*"
-HOOKS = {"poll", "__poll_chk", "epoll_wait", "ucp_init_version", "ucp_worker_create",
-         "ucp_worker_destroy", "dlopen", "dlsym", "__asan_default_options"}
+# Apart from the lists in rules.cmake, so that a slip there fails this test.
+UNWRAPPED = (r"T_.*|Pcontrol|Wtime|Wtick|Aint_.*|Status_[cf].*2.*|Query_.*_support|Abi_.*"
+             "|GPU_query_support|Comm_rank|Comm_size|Is_thread_main|.*_f2c|Type_size(_c)?"
+             "|Get_(address|count(_c)?|processor_name|version|library_version)|Error_(class|string)"
+             "|Initialized|Finalized|.*_fn.*")
 
 
 def functions(library):
@@ -20,16 +20,18 @@ def functions(library):
     return {name for _, kind, name in map(str.split, lines) if kind in "TWi"}
 
 
-def test_every_entry_point_is_wrapped_under_both_names(preloaded):
-    ours = functions(preloaded.library)
-    theirs = functions(preloaded.mpi_library)
-    entry_points = {name for name in theirs if re.fullmatch(r"PMPIX?_[A-Z].*[a-z].*", name)}
-    missing = {name for name in entry_points if not {name, name[1:]} <= ours}
-    if preloaded.build.is_intel:
-        missing = {name for name in missing if not name.startswith("PMPIX_")}
-    assert len(entry_points) > 400
-    assert {name for name in missing if not re.fullmatch(f"PMPIX?_({UNWRAPPED})", name)} == set()
-    assert {name for name in ours if not re.match("P?MPIX?_", name)} == HOOKS
+def test_every_entry_point_leads_to_us_under_both_names(preloaded, tmp_path):
+    names = {name for name in functions(preloaded.mpi_library)
+             if re.fullmatch(r"P?MPIX?_[A-Z].*[a-z].*", name)}
+    (tmp_path / "names").write_text("\n".join(names))
+    missed = preloaded("habits", "unwrapped", tmp_path / "names", ranks=1).stdout.split()
+    assert len(names) > 800 and "MPI_Wtime" in missed
+    assert [name for name in missed if not re.fullmatch(f"P?MPIX?_({UNWRAPPED})", name)] == []
+
+
+def test_it_defines_none_of_mpis_names(preloaded):
+    assert functions(preloaded.library) == {"__gmon_start__", "dl_iterate_phdr",
+                                            "progress_private_preload"}
 
 
 def test_a_shell_that_inherits_it_loads_no_mpi_and_says_nothing(preloaded):
@@ -54,10 +56,10 @@ def test_warns_once_under_the_launcher_of_the_other_mpi(build):
     assert done.stderr.count("did not join one job") == 1
 
 
-def test_says_so_if_mpi_was_initialised_behind_its_back(preloaded, build):
+def test_the_mpi_may_be_preloaded_ahead_of_it(preloaded, build):
     order = f"LD_PRELOAD={preloaded.mpi_library}:{preloaded.library}"
-    done = build.mpirun(2, "/usr/bin/env", order, build.program("preload_habits"), "late")
-    assert done.stderr.count("so it gave no progress") == 1
+    done = build.mpirun(2, "/usr/bin/env", order, build.program("preload_starved"), "nonblocking")
+    assert (done.stdout, done.stderr) == ("done\n", "")
 
 
 @pytest.mark.parametrize("env", [

@@ -1,5 +1,7 @@
 """A correct program ends as it does without us. Where that is not sure, the thread stays off."""
 
+import json
+import os
 import sys
 from pathlib import Path
 
@@ -33,48 +35,40 @@ long syscall(long number, long a, long b, long c, long d, long e, long f) {
 DEVICE = """
 static __thread long own;
 static __thread int is_program;
-static _Atomic long elsewhere;
+static _Atomic long elsewhere, relaxed, count;
 void choose(long device) { own = device, is_program = 1; }
 long chosen_by_other_threads(void) { return elsewhere; }
+long relaxed_elsewhere(void) { return relaxed; }
+long calls(void) { return count; }
 static int set(long device) { return own = device, elsewhere = is_program ? elsewhere : device, 0; }
+static int relax(int* mode) { return ++count, relaxed = !is_program && *mode == 2, 0; }
 int cuCtxGetCurrent(long* context) { return *context = own, 0; }
 int cuCtxSetCurrent(long context) { return set(context); }
-int hipGetDevice(int* device) { return *device = own, 0; }
-int hipSetDevice(int device) { return set(device); }
+int cuThreadExchangeStreamCaptureMode(int* mode) { return relax(mode); }
+int hipGetDevice(int* device) { return ++count, *device = own, 0; }
+int hipSetDevice(int device) { return ++count, set(device); }
+int hipThreadExchangeStreamCaptureMode(int* mode) { return relax(mode); }
 """
-# Passes for the MPI, and has a call that no header has. That call gives the real thread level.
-NEWER_MPI = """
+# Prints the size of our thread's stack in MiB, which includes the thread-local data.
+LARGE_THREADS = """
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
-double PMPI_Wtime(void) { return 0; }
-int MPI_Init(int* argc, char*** argv) { return PMPI_Init(argc, argv); }
-int PMPI_Future_call(void) {
-  int level;
-  ((int (*)(int*))dlsym(RTLD_NEXT, "PMPI_Query_thread"))(&level);
-  return level == MPI_THREAD_MULTIPLE;
-}
-int MPI_Future_call(void) { return PMPI_Future_call(); }
-#if defined(MPI_ABI_VERSION)
-int MPI_Abi_get_version(int* major, int* minor) { return *major = 1, *minor = 0; }
-#elif defined(MPICH_VERSION)
-int MPIR_Dup_fn(MPI_Comm c, int k, void* e, void* in, void* out, int* f) { return *f = 0; }
-#endif
-"""
-NEWER_PROGRAM = """
-#include <dlfcn.h>
-#include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
-int MPI_Future_call(void);
-int main(int argc, char** argv) {
+__thread char data[24 << 20];
+static void show(void* shown) {
+  pthread_attr_t attributes;
+  pthread_getattr_np(pthread_self(), &attributes);
+  pthread_attr_getstacksize(&attributes, shown);
+}
+int main(void) {
+  static volatile size_t bytes;
   MPI_Init(0, 0);
-#ifdef LATE
-  int multiple = ((int (*)(void))dlsym(dlopen(argv[1], RTLD_LAZY), "late_call"))();
-#else
-  int multiple = MPI_Future_call();
-#endif
-  MPI_Barrier(MPI_COMM_WORLD);
-  printf("%d\\n", multiple);
+  void* library = dlopen("libprogress.so.0", RTLD_NOW | RTLD_NOLOAD);
+  ((int (*)(void*, volatile void*))dlsym(library, "progress_set_hook"))(show, &bytes);
+  while (!bytes) continue;
+  printf("%zu", bytes >> 20);
   return MPI_Finalize();
 }
 """
@@ -98,17 +92,6 @@ int main(void) {
   return MPI_Finalize();
 }
 """
-
-
-@pytest.fixture
-def compiled(build, tmp_path):
-    def compile_c(name, source, *flags, mpi=False):
-        (tmp_path / "source.c").write_text(source)
-        shared = ["-shared", "-fPIC"] if ".so" in name else []
-        run([build.info["mpicc"] if mpi else "cc", "source.c", *shared, *flags, "-o", name],
-            cwd=tmp_path)
-        return tmp_path / name
-    return compile_c
 
 
 def notices(done):
@@ -155,7 +138,7 @@ def test_one_rank_may_fail_to_start_its_thread(build, compiled):
     assert "the thread stays off: it cannot be started" in notice
 
 
-def test_without_membarrier_the_baton_has_fences(preloaded, compiled):
+def test_without_membarrier_the_gate_has_fences(preloaded, compiled):
     env = {"LD_PRELOAD": compiled("m.so", LATE_REFUSAL % 0)}
     done = preloaded("starved", "nonblocking", env=env)
     assert (done.stdout, done.stderr) == ("done\n", "")
@@ -168,39 +151,16 @@ def test_the_thread_stays_off_once_membarrier_fails(build, compiled):
     assert "refuses membarrier" in notice
 
 
-def test_a_function_that_is_looked_up_by_handle(preloaded):
-    done = preloaded("safety", "handle", preloaded.mpi_library)
-    (notice,) = notices(done)
-    assert done.stdout == "done\n" and "looks MPI_Sendrecv up itself" in notice
-
-
-@pytest.mark.parametrize("bound", ["MPI_Sendrecv", "0"])
-def test_a_plug_in_that_binds_its_own_symbols_stops_the_thread_if_it_uses_mpi(
-        preloaded, compiled, bound):
-    source = f"#include <mpi.h>\nvoid* bound_sendrecv(void) {{ return {bound}; }}\n"
-    done = preloaded("safety", "plug_in", compiled("plug.so", source, mpi=True))
-    assert done.stdout == "done\n"
-    assert ["RTLD_DEEPBIND" in notice for notice in notices(done)] == [True] * (bound != "0")
-
-
-@pytest.mark.parametrize("late", [False, True])
-def test_a_call_that_is_newer_than_the_build(preloaded, compiled, late):
-    mpi = compiled("libmpi_newer.so", NEWER_MPI, "-Wl,--no-as-needed", mpi=True)
-    plug_in = compiled("plug.so", "int MPI_Future_call(void);\n"
-                       "int late_call(void) { return MPI_Future_call(); }\n", mpi)
-    program = compiled("a", NEWER_PROGRAM, *["-DLATE"] * late, "-Wl,--no-as-needed", mpi, mpi=True)
-    done = preloaded(program, plug_in)
-    # Open MPI 4.1 loses one-sided operations over TCP at MPI_THREAD_MULTIPLE.
-    if late or preloaded.needy:
-        (notice,) = notices(done)
-        assert done.stdout == "0\n0\n" and "MPI_Future_call is newer" in notice
-    else:
-        assert (done.stdout, notices(done)) == ("1\n1\n", [])
-
-
-@pytest.mark.parametrize("case", ["loader", "modes", "destructor", "poll"])
+@pytest.mark.parametrize("case", ["modes", "destructor", "poll", "jump", "gets"])
 def test_the_programs_own_state(preloaded, case):
     done = preloaded("safety", case)
+    assert (done.stdout, done.stderr) == ("done\n", "")
+
+
+@pytest.mark.parametrize("case", ["destructor", "files"])
+def test_a_threaded_program_is_as_safe(preloaded, tmp_path, case):
+    done = preloaded("safety", case, tmp_path / "data",
+                     env={"THREADED": 1, "PROGRESS_INTERVAL_US": 50})
     assert (done.stdout, done.stderr) == ("done\n", "")
 
 
@@ -210,9 +170,10 @@ def test_the_thread_takes_a_device_that_is_chosen_late(preloaded, compiled, libr
     assert preloaded("safety", "devices", compiled(library, DEVICE), ranks=1).stdout == "done\n"
 
 
-@pytest.mark.parametrize("level", ["auto", "multiple"])
-def test_a_file_is_written_in_the_background(preloaded, tmp_path, level):
-    done = preloaded("safety", "file", tmp_path / "data", env={"PROGRESS_THREAD_LEVEL": level})
+def test_a_file_is_written_in_the_background(preloaded, tmp_path):
+    if preloaded.build.family != "openmpi":
+        pytest.skip("MPICH advances a collective access only in a test of its request")
+    done = preloaded("safety", "file", tmp_path / "data")
     assert done.stdout == "done\n"
     assert (tmp_path / "data").read_bytes() == (b"a" * 1024 + b"b" * 1024) * 512
 
@@ -223,47 +184,44 @@ def test_several_file_accesses_may_be_outstanding(preloaded, tmp_path):
     assert (tmp_path / "data").read_bytes() == (one + two) * 3
 
 
-@pytest.mark.parametrize("level", ["auto", "multiple"])
-def test_a_second_file_access_never_waits_for_a_blocked_rank(preloaded, tmp_path, level):
-    done = preloaded("safety", "file_and_receive", tmp_path / "data", timeout=30,
-                     env={"PROGRESS_THREAD_LEVEL": level})
+def test_a_second_file_access_never_waits_for_a_blocked_rank(preloaded, tmp_path):
+    done = preloaded("safety", "file_and_receive", tmp_path / "data", timeout=30)
     assert done.stdout == "done\n"
     one, two = (value.to_bytes(4, sys.byteorder) * 2**14 for value in (1, 2))
     assert [(tmp_path / f"data{way}").read_bytes() for way in range(3)] == [(two + one) * 2] * 3
 
 
-def test_a_plug_ins_constructor_may_run_the_whole_job(preloaded, compiled):
-    plug_in = compiled("plug.so", """#include <mpi.h>
-        __attribute__((constructor)) static void job(void) {
-          MPI_Request request;
-          MPI_Init(0, 0);
-          MPI_Ibarrier(MPI_COMM_WORLD, &request);
-          for (double end = MPI_Wtime() + 0.05; MPI_Wtime() < end;) continue;
-          MPI_Wait(&request, MPI_STATUS_IGNORE);
-          MPI_Finalize();
-        }""", mpi=True)
-    loader = "#include <dlfcn.h>\nint main(int n, char** a) { return !dlopen(a[1], MODE); }\n"
-    preloaded(compiled("a", loader, "-DMODE=RTLD_NOW|RTLD_GLOBAL"), plug_in, timeout=30)
-
-
-def test_a_program_with_address_sanitizer_starts(preloaded, build, compiled):
-    source = ('#include <mpi.h>\n'
-              'const char* __asan_default_options(void) { return "verbosity=0"; }\n'
-              "int main(void) { return MPI_Init(0, 0) || MPI_Finalize(); }\n")
-    program = compiled("a", source, "-fsanitize=address", mpi=True)
-    if "heap-buffer-overflow" in build.mpirun(2, program, status=None).stderr:
-        pytest.skip("the sanitizer finds a fault in this MPI itself")
-    done = preloaded(program, env={"PROGRESS_REPORT": 1})
-    assert "report for 2 ranks" in done.stderr
-    plain = compiled("b", "int main(void) { return 0; }\n", "-fsanitize=address")
-    run([plain], env={"LD_PRELOAD": preloaded.library})
-
-
-def test_a_single_threaded_ucx_worker_becomes_a_serialized_one(preloaded, compiled):
-    """The program asks what Open MPI 4.1.4 does."""
+def test_a_programs_own_use_of_ucx_is_untouched(preloaded, compiled):
     if not Path("/usr/include/ucp").exists():
         pytest.skip("UCX's headers are not installed")
     program = compiled("a", UCX_USER, "-lucp", mpi=True)
     env = {"UCX_TLS": "self", "UCX_WARN_UNUSED_ENV_VARS": "n"}
-    assert preloaded(program, ranks=1, env={**env, "PROGRESS_MODE": "off"}).stdout == "1 0"
-    assert preloaded(program, ranks=1, env=env).stdout == "1 1"
+    assert preloaded(program, ranks=1, env=env).stdout == "1 0"
+
+
+def test_the_threads_stack_lies_on_top_of_thread_local_data_and_ignores_ulimit(
+        preloaded, build, compiled):
+    program = compiled("a", LARGE_THREADS, "-pthread", mpi=True)
+    done = build.mpirun(1, "/bin/sh", "-c", 'ulimit -s 900000 && exec "$@"', "sh",
+                        build.program("progress_run"), program)
+    assert 24 + 8 <= int(done.stdout) <= 24 + 9
+
+
+def test_a_spare_cpu_is_one_that_the_job_was_given(build, tmp_path):
+    cpu = min(os.sched_getaffinity(0))
+    run(["taskset", "-c", cpu, *build.launcher(1, bind="none"), build.program("progress_run"),
+         build.program("preload_habits"), "late"], {"PROGRESS_REPORT": tmp_path / "r"})
+    assert json.loads((tmp_path / "r").read_text())["per_rank"][0]["placement"] == "shared"
+
+
+@pytest.mark.parametrize("library, source, cause", [
+    ("liboshmem.so", "int shmem;", "OpenSHMEM"),
+    ("libsanitizer.so", "void __tsan_init(void) {}", "ThreadSanitizer")])
+def test_the_thread_stays_off_beside_some_libraries(preloaded, compiled, tmp_path, library, source,
+                                                    cause):
+    done = preloaded("safety", "count", env={"LD_PRELOAD": compiled(library, source),
+                                             "PROGRESS_REPORT": tmp_path / "r"})
+    (notice,) = notices(done)
+    report = json.loads((tmp_path / "r").read_text())
+    assert cause in notice and report["wakeups"] == 0
+    assert all(cause in rank["off_because"] for rank in report["per_rank"])

@@ -17,7 +17,7 @@ def test_a_reused_datatype_handle_is_measured_again(preloaded):
     assert preloaded("tracking", "datatype", env=env).stdout == "done\n"
 
 
-def test_a_threaded_session_ends_the_baton_and_the_notice_names_the_cure(preloaded):
+def test_a_threaded_session_ends_the_thread_and_the_notice_names_the_cure(preloaded):
     kept = preloaded("tracking", "session", env={"PROGRESS_THREAD_LEVEL": "multiple"})
     if "no sessions" in kept.stdout:
         pytest.skip("this MPI has no sessions")

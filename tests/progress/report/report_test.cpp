@@ -9,9 +9,10 @@ using namespace std::chrono_literals;
 
 Report two_ranks(const char* mode) {
   Report report{mode,
-                {{0, 10s, {}, {}, {1, 0, 4}, true, 1s}, {1, 8s, {}, {}, {0, 5, 2}, false, {}}}};
+                {{0, 10s, {}, {}, {1, 0, 4}, true, {"ucx timer"}, {}, 1s},
+                 {1, 8s, {}, {}, {0, 5, 2}, false, {}, {"no room"}, {}}}};
   report.ranks[0].waits.add(WaitKind::wait, 1s, "MPI_Wait");
-  report.ranks[1].waits.add(WaitKind::wait, 3s, "PMPI_Waitall");
+  report.ranks[1].waits.add(WaitKind::wait, 3s, "MPI_Waitall");
   report.ranks[1].waits.add(WaitKind::io, 2s, "MPI_File_sync");
   report.ranks[0].thread = {0, 0, 5, 100'000'000, PROGRESS_ON_SHARED, -1, 0, 0};
   report.ranks[1].thread = {0, 0, 7, 300'000'000, PROGRESS_ON_DEDICATED, 3, 0, 0};
@@ -27,10 +28,10 @@ TEST(Report, SumsUpOverTheRanks) {
             "  all                          3.000               30.0%\n"
             "  longest stall: 3000.000 ms in MPI_Waitall on rank 1\n"
             "  unserved: work waited 1.000 s (10.0% of the run) while rank 0 was outside MPI\n"
+            "  off on 1 of 2 ranks: no room\n"
             "  threads: 12 wake-ups, 0.400 s of CPU (2.0% of the run)\n"
             "  woken by: 1 events, 5 rings, 6 ticks\n"
-            "  no events on 1 of 2 ranks (no descriptor from MPI): the timer serves what does not "
-            "ring\n"
+            "  no events on 1 of 2 ranks: only the timer serves work from other nodes\n"
             "  placement: 1 dedicated, 1 shared\n");
 }
 

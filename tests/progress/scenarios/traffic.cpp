@@ -109,8 +109,37 @@ void unreceived_messages() {
   for (MPI_Request& send : sends) MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
+// The program calls MPI while progress is started, and its MPI_Op stays on its own thread.
+void own_code() {
+  static thread_local double weight = 0;
+  weight = 1;
+  const auto add = [](void* in, void* out, int* count, MPI_Datatype*) {
+    for (int i = 0; i < *count; ++i)
+      static_cast<double*>(out)[i] += weight * static_cast<double*>(in)[i];
+  };
+  MPI_Op op = MPI_OP_NULL;
+  MPI_Op_create(add, 1, &op);
+  const std::vector<double> ones(kDoubles, 1);
+  std::vector<double> sums(kDoubles);
+  REQUIRE_OK(progress_start());
+  for (int round = 0; round < 10; ++round) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(ones.data(), sums.data(), kDoubles, MPI_DOUBLE, round % 2 == 0 ? op : MPI_SUM,
+                   MPI_COMM_WORLD, &request);
+    std::this_thread::sleep_for(2ms);
+    for (int done = 0; done == 0;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    REQUIRE(all_are(sums, 2));
+  }
+  REQUIRE(polls());
+  MPI_Op_free(&op);
+}
+
 }  // namespace
 
-Table traffic() { return {{"traffic", all_traffic}, {"unreceived_messages", unreceived_messages}}; }
+Table traffic() {
+  return {{"traffic", all_traffic},
+          {"unreceived_messages", unreceived_messages},
+          {"own_code", own_code}};
+}
 
 }  // namespace scenario

@@ -1,238 +1,210 @@
-// The timing rules, against a clock that the test moves.
+// The policy, against simulated programs on a simulated clock.
 #include "progress/thread/policy.hpp"
 
 #include <gtest/gtest.h>
 
-#include <climits>
+#include <functional>
 
 namespace overlap::progress {
 namespace {
 
-constexpr Clock::time_point kStart{1h};
-constexpr Burst kSmallAnswer{.length = 20us, .announced = true, .worked = true};
-constexpr Burst kUnannounced{.length = 20us, .worked = true};
+using Time = Clock::time_point;
 
-class NapTest : public testing::Test {
- protected:
-  // The thread wakes `after` its last look, or else at its deadline.
-  Nap wake(Observation seen, std::optional<Duration> after = {}) {
-    now_ = after ? now_ + *after : nap_.deadline;
-    seen.awake = seen.burst.length + 2us;
-    now_ += seen.awake;
-    return nap_ = policy_.next(seen, now_);
-  }
-  Nap tick(Demand::Bits demand, Burst burst = {}) {
-    return wake({.demand = demand, .burst = burst});
-  }
-  Nap event(Demand::Bits demand, Duration after, Burst burst = kSmallAnswer) {
-    return wake({.source = Source::event, .demand = demand, .burst = burst}, after);
-  }
-  // The program posts, and the thread takes its pause.
-  Nap post(Demand::Bits demand = Demand::kWork) {
-    wake({.source = Source::doorbell, .demand = demand | Demand::kPosted, .calls = 1, .burst = {}},
-         1ms);
-    return tick(demand);
-  }
-  int ticks_in(Duration time, Demand::Bits demand, Burst burst = {}, std::uint32_t calls = 0) {
-    int ticks = 0;
-    for (const auto end = now_ + time; now_ < end; ++ticks) {
-      wake({.demand = demand, .calls = calls, .burst = burst});
+// Work arrives at even gaps, and announces itself or not.
+struct Program {
+  Demand::Bits demand = Demand::kRemote;
+  Duration gap = kForever;
+  Source announced_by = Source::timer;
+  Duration returns_after = kForever;  // From a wake-up to the program's next MPI call.
+  bool is_work = true;                // Otherwise each announcement is a false alarm.
+};
+
+struct Outcome {
+  int wakeups = 0, bursts = 0, served = 0;
+  Duration first_served = kForever, all_delays{};
+
+  [[nodiscard]] Duration mean_delay() const { return all_delays / served; }
+};
+
+class Simulation {
+ public:
+  // `cost` is what a wake-up takes from the rank.
+  explicit Simulation(Duration cost = 24us, std::optional<Duration> interval = {})
+      : cost_{cost}, policy_{interval, {}} {}
+
+  Outcome run(const Program& program, Duration length) {
+    Outcome outcome;
+    const Time begin = now_;
+    Time arrival = program.gap == kForever ? kNever : now_ + program.gap;
+    if ((sleep_.wake_on & program.demand) != 0) sleep_.until = now_;
+    for (;;) {
+      const bool hears = program.announced_by == Source::doorbell ? sleep_.doorbell
+                         : program.announced_by == Source::event  ? sleep_.listen == Listen::now
+                                                                  : false;
+      const bool announced = hears && arrival < sleep_.until;
+      const Time next = std::max(now_, announced ? arrival : sleep_.until);
+      if (next > begin + length) break;
+      now_ = next;
+      const bool arrived = arrival <= now_;
+      if (wake(program, announced, arrived, outcome) && arrived) {
+        ++outcome.served;
+        outcome.all_delays += next - arrival;
+        outcome.first_served = std::min(outcome.first_served, next - begin);
+        arrival = now_ + program.gap;
+      }
     }
-    return ticks;
+    now_ = begin + length;
+    return outcome;
   }
-  [[nodiscard]] Duration length() const { return nap_.deadline - now_; }
 
-  NapPolicy policy_{std::nullopt, {}};
-  Clock::time_point now_ = kStart;
-  Nap nap_{kStart};
+  [[nodiscard]] double share(const Outcome& outcome, Duration length) const {
+    return std::chrono::duration<double>{outcome.wakeups * cost_} / length;
+  }
+  [[nodiscard]] Duration measured_cost() const { return policy_.cost(); }
+
+ private:
+  // Returns whether it polled.
+  bool wake(const Program& program, bool announced, bool arrived, Outcome& outcome) {
+    const bool returned = now_ - last_wakeup_ > program.returns_after;
+    Wakeup seen{.source = announced ? program.announced_by : Source::timer,
+                .at = now_,
+                .demand = program.demand,
+                .lately = program.demand,
+                .awaited = arrived && program.announced_by == Source::doorbell,
+                .called = returned,
+                .polled = returned};
+    if (returned && last_worked_) seen.returned = last_wakeup_ + program.returns_after;
+    const bool polls = policy_.should_poll(seen);
+    last_worked_ = polls && arrived && program.is_work;
+    if (polls) seen.burst = Burst{.length = cost_ / 2, .worked = last_worked_};
+    if (!last_worked_) seen.cpu_time = cost_ / 2;
+    last_wakeup_ = now_;
+    now_ += cost_;
+    sleep_ = policy_.next(seen, now_);
+    ++outcome.wakeups;
+    outcome.bursts += polls ? 1 : 0;
+    return polls;
+  }
+
+  Duration cost_;
+  Policy policy_;
+  Time now_{1h}, last_wakeup_{};
+  bool last_worked_ = false;
+  Sleep sleep_{now_};
 };
 
-TEST_F(NapTest, IsSilentWithNothingInFlightWhateverItsTicksFind) {
-  EXPECT_LE(ticks_in(10s, 0, kUnannounced, 1000), 80);
-  EXPECT_FALSE(nap_.watch);
-  EXPECT_NE(nap_.ring_on & Demand::kPosted, 0U);
-}
+constexpr Program kFalseAlarms{.gap = 50us, .announced_by = Source::event, .is_work = false};
+constexpr Program kStarvedAcrossHosts{.gap = 1ms, .announced_by = Source::event};
 
-TEST_F(NapTest, RanksTickAtTheSameTimeOfDay) {
-  NapPolicy other{std::nullopt, 7ms};  // Its host booted 7 ms later.
-  const Nap theirs = other.next({}, kStart + 333us - 7ms);
-  EXPECT_EQ(tick(0).deadline, theirs.deadline + 7ms);
-}
-
-TEST_F(NapTest, TakesShortNapsAfterAPostAndThenBacksOff) {
-  post();
-  EXPECT_EQ(length(), NapPolicy::kFirstNap);
-  EXPECT_GE(ticks_in(50ms, Demand::kWork), 45);
-  ticks_in(100ms, Demand::kWork);
-  EXPECT_NEAR(ticks_in(1s, Demand::kWork), 1s / NapPolicy::kWaryNap, 2);
-}
-
-TEST_F(NapTest, BacksOffFurtherBehindEventsAndTightensForWorkThatTheyMiss) {
-  event(Demand::kRemoteWindow, 1ms);
-  ticks_in(1s, Demand::kRemoteWindow);
-  EXPECT_LE(ticks_in(1s, Demand::kRemoteWindow), 9);
-  EXPECT_TRUE(nap_.watch);
-  tick(Demand::kRemoteWindow, kUnannounced);
-  EXPECT_GE(ticks_in(100ms, Demand::kRemoteWindow, kUnannounced), 90);
-}
-
-TEST_F(NapTest, WatchesNothingWhileTheProgramIsInsideAndAsksToBeRung) {
-  wake({.demand = Demand::kRemoteWindow, .inside = true, .burst = {}});
-  EXPECT_FALSE(nap_.watch);
-  EXPECT_NE(nap_.ring_on & Demand::kRemoteWindow, 0U);
-}
-
-TEST_F(NapTest, AProgramThatPostsAndWaitsAtOnceRingsOnlyNowAndThen) {
-  int rings = 0;
-  for (const auto end = now_ + 1s; now_ < end;) {
-    const bool rung = (nap_.ring_on & Demand::kPosted) != 0;
-    rings += rung ? 1 : 0;
-    wake({.source = rung ? Source::doorbell : Source::timer,
-          .demand = rung ? Demand::kWork | Demand::kPosted : 0,
-          .calls = 2,
-          .burst = {}},
-         rung ? std::optional{Duration{100us}} : std::nullopt);
-  }
-  EXPECT_GT(rings, 50);
-  EXPECT_LE(rings, (1s + NapPolicy::kMostCredit) / NapPolicy::kWasteCharge + 1);
-}
-
-TEST_F(NapTest, AProgramThatComputesBehindItsWorkMayAlwaysRing) {
-  for (int round = 0; round < 1000; ++round) {
-    post();
-    event(Demand::kWork, 1ms);
-    ASSERT_NE(nap_.ring_on & Demand::kPosted, 0U) << round;
+TEST(Policy, NeedlessWakeupsTakeUnderOnePercentOnAnyMachine) {
+  const Program tight_loop{.gap = 100us, .announced_by = Source::event, .returns_after = 30us};
+  const Program false_rings{
+      .demand = Demand::kWindow, .gap = 20us, .announced_by = Source::doorbell, .is_work = false};
+  for (const Duration cost : {4us, 24us, 80us}) {
+    for (const Program& program : {kFalseAlarms, tight_loop, false_rings, Program{}}) {
+      Simulation simulation{cost};
+      simulation.run({}, 2s);
+      EXPECT_LT(simulation.share(simulation.run(program, 10s), 10s), 0.01) << cost.count();
+    }
   }
 }
 
-TEST_F(NapTest, AnswersSparseRequestsByEventsAlone) {
-  for (const Demand::Bits demand :
-       {Demand::kRemoteWindow, Demand::kUnknown, Demand::kWork | Demand::kRemoteWindow}) {
-    for (int i = 0; i < 100; ++i) ASSERT_TRUE(event(demand, 500us).watch) << demand;
+TEST(Policy, MeasuresWhatAWakeupCosts) {
+  for (const Duration cost : {4us, 80us}) {
+    Simulation simulation{cost};
+    simulation.run({}, 1s);
+    EXPECT_GT(simulation.measured_cost(), cost * 9 / 10);
+    EXPECT_LT(simulation.measured_cost(), cost * 11 / 10);
   }
 }
 
-TEST_F(NapTest, PausesForALinkedProgramOnlyAsFarAsItHasSeenBulk) {
-  post(Demand::kUnknown);
-  event(Demand::kUnknown, 500us, {.length = 200us, .announced = true, .worked = true});
-  int pauses = 0;
-  for (int i = 0; i < 100; ++i) pauses += event(Demand::kUnknown, 1ms).watch ? 0 : 1;
-  EXPECT_EQ(pauses, 4);
-}
-
-TEST_F(NapTest, PausesInAStreamAfterItsHandshakeButNotInACollective) {
-  post();
-  EXPECT_TRUE(event(Demand::kWork, 500us).watch);
-  EXPECT_TRUE(event(Demand::kWork, 500us).watch);
-  EXPECT_FALSE(event(Demand::kWork, 500us).watch);
-  EXPECT_EQ(length(), NapPolicy::kBusyNap);
-  EXPECT_TRUE(tick(Demand::kWork).watch);  // The stream has ended.
-
-  post(Demand::kWork | Demand::kRounds);
-  for (int i = 0; i < 20; ++i) ASSERT_TRUE(event(Demand::kWork | Demand::kRounds, 500us).watch);
-}
-
-TEST_F(NapTest, LetsTheRankCatchUpAfterALongBurst) {
-  post();
-  event(Demand::kWork, 1ms,
-        {.length = 600us, .announced = true, .worked = true, .unfinished = true});
-  EXPECT_TRUE(nap_.deaf);
-  EXPECT_GE(length(), 600us);
-}
-
-TEST_F(NapTest, BacksOffEvenIfAnEmptyBurstTakesLong) {
-  post();
-  ticks_in(200ms, Demand::kWork, {.length = 900us});
-  EXPECT_LE(ticks_in(1s, Demand::kWork, {.length = 900us}), 1s / NapPolicy::kWaryNap + 2);
-}
-
-TEST_F(NapTest, PollsCloselyOnAFreeCoreButNotForEver) {
-  post();
-  const Observation free{.demand = Demand::kWork, .core_free = true, .burst = {}};
-  Observation working = free;
-  working.burst = {.length = 600us, .worked = true, .unfinished = true};
-  wake(working);
-  EXPECT_EQ(length(), NapPolicy::kFreeNap);
-  for (const auto end = now_ + 1s; now_ < end;) wake(free);
-  wake(free);
-  EXPECT_GT(length(), NapPolicy::kBusyNap);
-}
-
-TEST_F(NapTest, MutesADescriptorThatWakesItForNothing) {
-  EXPECT_TRUE(event(Demand::kRemoteWindow, 1ms, {.length = 3us}).mute);
-  EXPECT_TRUE(
-      event(Demand::kRemoteWindow, 1ms, {.length = 9us, .announced = true, .stuck = true}).mute);
-  EXPECT_FALSE(event(Demand::kRemoteWindow, 1ms).mute);
-  // Also when it comes back at once, so that the thread pauses.
-  EXPECT_TRUE(event(Demand::kRemoteWindow, 1us, {.length = 3us}).mute);
-}
-
-TEST_F(NapTest, ParksWhenStopped) {
-  EXPECT_EQ(wake({.demand = Demand::kUnknown, .held = true, .burst = {}}).deadline, kNever);
-  EXPECT_EQ(nap_.ring_on, Demand::kReleased);
-}
-
-TEST_F(NapTest, AnIntervalBoundsEveryNap) {
-  policy_ = NapPolicy{300us, {}};
-  for (const Demand::Bits demand : {0U, Demand::kWork, Demand::kWindow, Demand::kRemoteWindow}) {
-    EXPECT_GE(ticks_in(30ms, demand), 95) << demand;
-    EXPECT_GE(ticks_in(30ms, demand, kSmallAnswer), 90) << demand;
+TEST(Policy, AnnouncedWorkIsServedAtOnceHoweverMuchThereIs) {
+  const Program rung{.demand = Demand::kWindow, .gap = 100us, .announced_by = Source::doorbell};
+  for (const Program& program : {kStarvedAcrossHosts, rung}) {
+    Simulation simulation;
+    simulation.run(program, 100ms);
+    const Outcome outcome = simulation.run(program, 1s);
+    EXPECT_GT(outcome.served, 900);
+    EXPECT_LT(outcome.mean_delay(), 1us);
   }
 }
 
-class BurstTest : public testing::Test {
- protected:
-  static constexpr Duration kEmpty = 100ns;
-  static constexpr Duration kWorking = 20us;
-
-  // The first `working` polls do something.
-  Burst burst(int working, bool someone_waits = false, Duration empty = kEmpty,
-              bool ready = false) {
-    policy_.begin(now_);
-    polls_ = 0;
-    do {
-      now_ += polls_++ < working ? kWorking : empty;
-    } while (policy_.again(now_, ready, someone_waits, 0));
-    return policy_.end();
-  }
-
-  BurstPolicy policy_;
-  Clock::time_point now_ = kStart;
-  int polls_ = 0;
-};
-
-TEST_F(BurstTest, EndsAfterARunOfQuietPolls) {
-  EXPECT_FALSE(burst(0).worked);
-  EXPECT_EQ(polls_, BurstPolicy::kQuietPolls);
-  const Burst done = burst(3);
-  EXPECT_EQ(polls_, 3 + BurstPolicy::kQuietPolls);
-  EXPECT_TRUE(done.worked && !done.unfinished);
+TEST(Policy, AProgramThatBecomesStarvedIsServedWithin50Milliseconds) {
+  Simulation simulation;
+  simulation.run(kFalseAlarms, 10s);
+  EXPECT_LT(simulation.run(kStarvedAcrossHosts, 50ms).first_served, 50ms);
+  EXPECT_LT(simulation.run(kStarvedAcrossHosts, 1s).mean_delay(), 1us);
 }
 
-TEST_F(BurstTest, GivesTheCoreBackDuringEndlessWork) {
-  burst(0);
-  const Burst done = burst(INT_MAX);
-  EXPECT_GE(done.length, BurstPolicy::kLongestBurst);
-  EXPECT_LE(done.length, BurstPolicy::kLongestBurst + kWorking);
-  EXPECT_TRUE(done.unfinished);
+TEST(Policy, TheTimerServesWhatNothingAnnouncesEvenAfterEvents) {
+  Simulation simulation;
+  simulation.run(kStarvedAcrossHosts, 1s);
+  simulation.run({.gap = 1ms}, 50ms);
+  const Outcome outcome = simulation.run({.gap = 1ms}, 1s);
+  EXPECT_LT(outcome.mean_delay(), 700us);
+  EXPECT_LT(simulation.share(outcome, 1s), 0.05);
 }
 
-TEST_F(BurstTest, StaysAWhileForAWaitingRank) {
-  const Duration took = burst(0, true).length;
-  EXPECT_GE(took, BurstPolicy::kPatience);
-  EXPECT_LE(took, BurstPolicy::kPatience + kEmpty);
+TEST(Policy, WithNothingInFlightItWakesUnderEightTimesASecond) {
+  Simulation simulation;
+  simulation.run({}, 1s);
+  EXPECT_LT(simulation.run({.demand = 0}, 10s).wakeups, 80);
 }
 
-TEST_F(BurstTest, GivesUpOnADescriptorThatStaysReady) {
-  const Burst done = burst(0, false, kEmpty, true);
-  EXPECT_EQ(polls_, BurstPolicy::kStuckPolls);
-  EXPECT_TRUE(done.stuck && !done.worked);
+TEST(Policy, InsideANodeATickLeavesMpiAloneWhileTheProgramComesBy) {
+  Simulation simulation;
+  const Outcome busy = simulation.run({.demand = Demand::kRequests, .returns_after = 2ms}, 1s);
+  EXPECT_GT(busy.wakeups, 10);
+  EXPECT_EQ(busy.bursts, 0);
+  EXPECT_GT(simulation.run({.demand = Demand::kRequests}, 1s).bursts, 10);
 }
 
-TEST_F(BurstTest, LearnsThatEmptyPollsHaveBecomeSlow) {
-  burst(0);
-  for (int bursts = 0; bursts < 20; ++bursts) burst(0, false, 10us);
-  EXPECT_EQ(polls_, BurstPolicy::kQuietPolls);
+TEST(Policy, AnIntervalIsObeyedWhateverItCosts) {
+  Simulation simulation{24us, 100us};
+  EXPECT_GT(simulation.run({}, 1s).bursts, 8000);
+}
+
+TEST(Policy, AStoppedThreadSleepsUntilAStart) {
+  const Sleep sleep = Policy{100us, {}}.next({.demand = Demand::kRemote, .held = true}, Time{1h});
+  EXPECT_EQ(sleep.until, kNever);
+  EXPECT_EQ(sleep.wake_on, Demand::kStart);
+  EXPECT_FALSE(sleep.doorbell);
+}
+
+TEST(Policy, RanksTickTogetherWhenEverTheyBooted) {
+  const auto next_tick = [](Duration phase) {
+    return Policy{{}, phase}.next({}, Time{1h} - phase).until + phase;
+  };
+  EXPECT_EQ(next_tick(0ms), next_tick(77ms));
+}
+
+// Polls that take the given times, and then 100 ns each, until the burst ends.
+int polls_of(BurstPolicy& policy, std::vector<Duration> times, Duration linger = {}) {
+  Time now{1h};
+  policy.begin(now, linger);
+  times.resize(100'000, 100ns);
+  int polls = 0;
+  while (policy.again(now += times[polls++], false)) continue;
+  return polls;
+}
+
+TEST(BurstPolicy, EndsAfterEightQuietPollsAndTakesALongPollForWork) {
+  BurstPolicy policy;
+  EXPECT_EQ(polls_of(policy, {}), 8);
+  EXPECT_FALSE(policy.end().worked);
+  EXPECT_EQ(polls_of(policy, {100ns, 100ns, 60us}), 11);
+  EXPECT_TRUE(policy.end().worked);
+}
+
+TEST(BurstPolicy, LingersForABlockedRank) {
+  BurstPolicy policy;
+  EXPECT_EQ(polls_of(policy, {}, 10us), 100);
+}
+
+TEST(BurstPolicy, GivesTheCoreBackInTheMiddleOfLongWork) {
+  BurstPolicy policy;
+  EXPECT_EQ(polls_of(policy, std::vector<Duration>(100, 50us)), 10);
+  EXPECT_TRUE(policy.end().unfinished);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // No wake-up is lost. In each test two threads take one step each at the same moment, many times
 // over, and at least one must see the other. Nothing is tried twice, so a single loss shows.
 #include <gtest/gtest.h>
-#include <sys/eventfd.h>
 
 #include <array>
 #include <random>
@@ -9,13 +8,12 @@
 
 #include "progress/thread/gate.hpp"
 #include "progress/thread/sleeper.hpp"
+#include "progress/wake/doorbell.hpp"
 
 namespace overlap::progress {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::uint64_t kCall = Activity::kInside + Activity::kDriving;
 
 // `prepare` and `check` run while neither step does. The steps' timing varies by a few cycles.
 void race(auto prepare, auto one, auto other, auto check) {
@@ -64,78 +62,44 @@ void race(auto prepare, auto one, auto other, auto check) {
 
 class Race : public testing::Test {
  protected:
+  // An earlier round's ring may end a sleep too soon.
+  void sleep_until(auto woken, Sleep plan, std::uint32_t knocks) {
+    plan.until = Clock::now() + 10s;
+    while (sleeper_.sleep(plan, knocks) != Source::timer && !woken()) continue;
+    EXPECT_LT(Clock::now(), plan.until);
+  }
+
   Bell bell_{};
-  Gate gate_{bell_, Gate::best_baton()};
-  bool saw_ = false, was_seen_ = false;
+  Gate gate_{bell_, Gate::for_one_thread()};
+  Sleeper sleeper_{gate_};
 };
 
-TEST_F(Race, ARingEndsTheSleepThatItOverlaps) {
-  Sleeper sleeper{bell_};
-  pollfd silent{eventfd(0, 0), POLLIN, 0};
-  for (const std::size_t watched : {0, 1}) {
-    std::uint32_t ticket = 0;
-    Clock::time_point deadline;
-    race([&] { ticket = bell_.rings.load(), deadline = Clock::now() + 10s; }, [&] { bell_.ring(); },
-         [&] {
-           // An earlier round's datagram may end a sleep too soon.
-           while (sleeper.sleep(ticket, deadline, {&silent, watched}) != Source::timer &&
-                  bell_.rings.load() == ticket) {
-           }
-         },
-         [&] { EXPECT_LT(Clock::now(), deadline); });
-  }
-  close(silent.fd);
-}
-
-TEST_F(Race, AWaiterSeesTheTargetOutsideOrTheTargetSeesIt) {
-  bell_.raise(Demand::kWindow);
-  race(
-      [&] {
-        gate_.enter(kCall);
-        std::ignore = gate_.leave(kCall);  // Sees the last round's waiter.
-        gate_.enter(kCall);
-      },
-      [&] {
-        bell_.announce();
-        saw_ = !Activity::inside(bell_.activity.load());
-        bell_.withdraw();
-      },
-      [&] { was_seen_ = gate_.leave(kCall); }, [&] { EXPECT_TRUE(saw_ || was_seen_); });
-}
-
-TEST_F(Race, AWaiterSeesTheTargetStartedOrTheTargetRingsItself) {
-  std::uint32_t rings = 0;
-  race([&] { gate_.hold(), rings = bell_.rings.load(); },
-       [&] { bell_.announce(), saw_ = !gate_.held(); }, [&] { gate_.release(); },
+TEST_F(Race, AKnockEndsTheSleepThatItOverlaps) {
+  Peer peer{&bell_};
+  std::uint32_t knocks = 0;
+  race([&] { knocks = bell_.knocks.load(); }, [&] { Waiter::knock_unasked(peer, Need::one_sided); },
        [&] {
-         EXPECT_TRUE(saw_ || bell_.rings.load() != rings);
-         bell_.withdraw();
-       });
+         sleep_until([&] { return bell_.knocks != knocks; }, {{}, true}, knocks);
+       },
+       [] {});
 }
 
-TEST_F(Race, TheThreadSeesTheProgramOutsideOrIsRung) {
-  bell_.raise(Demand::kWork);
-  std::uint32_t rings = 0;
+TEST_F(Race, AStartEndsTheSleepThatItOverlaps) {
   race(
-      [&] {
-        std::ignore = gate_.arm(0);
-        gate_.enter(kCall);
-        rings = bell_.rings.load();
-      },
-      [&] { saw_ = gate_.arm(Demand::kWork); }, [&] { std::ignore = gate_.leave(kCall); },
-      [&] { EXPECT_TRUE(saw_ || bell_.rings.load() != rings); });
+      [&] { gate_.hold(); }, [&] { sleeper_.start(); },
+      [&] { sleep_until([&] { return !gate_.held(); }, {.until{}, .wake_on = Demand::kStart}, 0); },
+      [] {});
 }
 
 TEST_F(Race, TheThreadAndTheProgramAreNeverBothInside) {
-  if (gate_.entry() != Gate::Entry::baton) GTEST_SKIP() << "this kernel has no membarrier";
+  if (gate_.entry() != Gate::Entry::plain) GTEST_SKIP() << "this kernel has no membarrier";
   bool thread_in = false;
   bool program_in = false;
-  race([] {}, [&] { thread_in = gate_.try_take(); },
-       [&] { program_in = gate_.try_enter_with_baton(kCall); },
+  race([] {}, [&] { thread_in = gate_.try_take(); }, [&] { program_in = gate_.try_enter_plain(); },
        [&] {
          EXPECT_FALSE(thread_in && program_in);
          if (thread_in) gate_.give_way();
-         if (program_in) std::ignore = gate_.leave(kCall);
+         if (program_in) gate_.leave_plain();
        });
 }
 

@@ -21,7 +21,7 @@ def test_ranks_per_node_is_checked_against_the_layout(build, declared):
     meta = json.loads(done.stdout)["meta"]
     assert meta["hosts"] == ["node0", "node1"] and meta["emulated_link"]
     assert meta["ranks_per_node"] == {"actual": 2, "declared": declared}
-    assert sum("-p" in warning for warning in meta["warnings"]) == (declared != 2)
+    assert sum("-p says" in warning for warning in meta["warnings"]) == (declared != 2)
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")

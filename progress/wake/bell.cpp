@@ -1,0 +1,64 @@
+#include "progress/wake/bell.hpp"
+
+#include <arpa/inet.h>
+#include <linux/filter.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+namespace overlap::progress {
+namespace {
+
+// Written before any thread can ring. Any socket can send to any bell.
+constinit std::atomic<int> ringing_socket{-1};
+
+}  // namespace
+
+// An abstract address leaves no file behind. Anyone may send to it, so the kernel is told to drop
+// what does not begin with a secret that only the job's ranks can read.
+int open_bell_socket(BellAddress& address) {
+  const int made = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  std::uint32_t& secret = address.secret;
+  const bool ready = made >= 0 && getrandom(&secret, sizeof secret, GRND_NONBLOCK) == sizeof secret;
+  std::array<sock_filter, 4> steps{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ntohl(secret), 0, 1),
+                                    BPF_STMT(BPF_RET | BPF_K, sizeof secret),
+                                    BPF_STMT(BPF_RET | BPF_K, 0)}};
+  const sock_fprog filter{steps.size(), steps.data()};
+  sockaddr_un bound{AF_UNIX, {}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&bound);
+  address.length = sizeof bound;
+  if (!ready || setsockopt(made, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) != 0 ||
+      bind(made, generic, sizeof bound.sun_family) != 0 ||
+      getsockname(made, generic, &address.length) != 0) {
+    const int error = errno;
+    close(made);
+    throw std::system_error{error, std::generic_category(), "its socket"};
+  }
+  std::memcpy(address.name, bound.sun_path, sizeof address.name);
+  return ringing_socket = made;
+}
+
+bool Bell::ring() const {
+  sockaddr_un to{AF_UNIX, {}};
+  std::memcpy(to.sun_path, address.name, sizeof address.name);
+  const int programs_errno = errno;
+  const bool sent = sendto(ringing_socket.load(), &address.secret, sizeof address.secret,
+                           MSG_NOSIGNAL, reinterpret_cast<sockaddr*>(&to), address.length) > 0;
+  errno = programs_errno;
+  return sent;
+}
+
+void Bell::add_unserved(Clock::time_point begin, Clock::time_point end) {
+  const Duration::rep last = end.time_since_epoch().count();
+  Duration::rep counted = unserved_until.load();
+  while (counted < last && !unserved_until.compare_exchange_weak(counted, last)) continue;
+  if (counted < last) unserved += last - std::max(counted, begin.time_since_epoch().count());
+}
+
+}  // namespace overlap::progress

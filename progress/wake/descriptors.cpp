@@ -1,0 +1,95 @@
+#include "progress/wake/descriptors.hpp"
+
+#include <sys/epoll.h>
+
+#include "progress/loader/patch.hpp"
+
+namespace overlap::progress {
+namespace {
+
+// An MPI has a few. One that makes a new array for each call must not fill the memory.
+constexpr std::size_t kMostGroups = 64;
+
+// Set before the hooks are.
+int (*real_poll)(pollfd*, nfds_t, int);
+int (*real_checked_poll)(pollfd*, nfds_t, int, std::size_t);
+int (*real_epoll_wait)(int, epoll_event*, int, int);
+
+int noted(int ready, const void* key, std::span<const pollfd> polled) {
+  // One that stays ready, because the MPI ignores it, must not pass for work.
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local const void* was_ready = nullptr;
+  if (ready > 0) was_ready = key;
+  if (ready == 0 && was_ready == key) was_ready = nullptr, descriptor_was_served();
+  if (Descriptors::noting && ready >= 0) Descriptors::instance().note(key, polled, ready > 0);
+  return ready;
+}
+
+int poll_hook(pollfd* polled, nfds_t count, int timeout_ms) {
+  return noted(real_poll(polled, count, timeout_ms), polled, {polled, count});
+}
+
+int checked_poll_hook(pollfd* polled, nfds_t count, int timeout_ms, std::size_t bytes) {
+  return noted(real_checked_poll(polled, count, timeout_ms, bytes), polled, {polled, count});
+}
+
+int epoll_hook(int set, epoll_event* events, int most, int timeout_ms) {
+  const pollfd polled{set, POLLIN, 0};
+  return noted(real_epoll_wait(set, events, most, timeout_ms),
+               reinterpret_cast<const void*>(std::intptr_t{set}), {&polled, 1});
+}
+
+}  // namespace
+
+Descriptors& Descriptors::instance() {
+  static auto* const kept = new Descriptors;
+  return *kept;
+}
+
+const char* Descriptors::name() {
+  const std::lock_guard lock{mutex_};
+  return ever_ready_ ? "descriptors" : nullptr;
+}
+
+// In every library, since an MPI polls through others: libevent, UCX or libfabric.
+void Descriptors::after_mpi_init() {
+  using loader::find_import;
+  if (!find_import(real_poll, "poll", "libc.") ||
+      !find_import(real_checked_poll, "__poll_chk", "libc.") ||
+      !find_import(real_epoll_wait, "epoll_wait", "libc.")) {
+    return;
+  }
+  const loader::Hook hooks[]{
+      {"poll", poll_hook}, {"__poll_chk", checked_poll_hook}, {"epoll_wait", epoll_hook}};
+  loader::for_each_object([&](const loader::Object& object) {
+    // One that defines them stands in front of the C library's, and would call itself.
+    const bool defines = object.find("poll") != nullptr || object.find("epoll_wait") != nullptr;
+    if (!defines && !object.file_name().empty()) loader::hook_imports(object, hooks);
+  });
+}
+
+void Descriptors::before_burst() {
+  const std::lock_guard lock{mutex_};
+  used_ = 0;
+}
+
+bool Descriptors::arm(std::vector<pollfd>& descriptors) {
+  const std::lock_guard lock{mutex_};
+  for (const Group& group : std::span{groups_}.first(used_)) {
+    descriptors.insert(descriptors.end(), group.members.begin(), group.members.end());
+  }
+  return true;
+}
+
+void Descriptors::note(const void* key, std::span<const pollfd> polled, bool ready) {
+  const std::lock_guard lock{mutex_};
+  std::size_t index = 0;
+  while (index < used_ && groups_[index].key != key) ++index;
+  index = std::min(index, kMostGroups - 1);
+  used_ = std::max(used_, index + 1);
+  if (groups_.size() < used_) groups_.resize(used_);
+  groups_[index].key = key;
+  groups_[index].members.assign(polled.begin(), polled.end());
+  ever_ready_ |= ready;
+}
+
+}  // namespace overlap::progress

@@ -1,0 +1,51 @@
+#include "progress/wake/doorbell.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace overlap::progress {
+namespace {
+
+bool could_help(const Bell& bell, Need need) {
+  return !Bell::inside(bell.calls.load(std::memory_order_relaxed)) &&
+         (need != Need::message ||
+          (bell.demand.load(std::memory_order_relaxed) & Demand::kRequests) != 0);
+}
+
+void knock(Bell& bell, bool new_access) {
+  if (bell.holds.load(std::memory_order_relaxed) != 0) return;
+  if (new_access) bell.accesses.fetch_add(1);
+  bell.knocks.fetch_add(1);
+  if (bell.asleep.load() && bell.asleep.exchange(false) && !bell.ring()) bell.asleep = true;
+}
+
+}  // namespace
+
+bool Waiter::due(Clock::time_point now, Duration cost) {
+  if (begin_ == Clock::time_point{}) {
+    begin_ = this_look_ = now;
+  } else if (now - this_look_ < std::clamp((now - begin_) / 4, cost / 2, kLongestGap * cost)) {
+    return false;
+  }
+  last_look_ = std::exchange(this_look_, now);
+  return true;
+}
+
+void Waiter::look(Peer& peer, Need need, Duration cost) {
+  Bell& bell = *peer.bell;
+  const std::uint32_t turns = bell.turns.load(std::memory_order_relaxed);
+  if (std::exchange(peer.seen_turns, turns) != turns) peer.seen_at = this_look_;
+  if (peer.seen_at == this_look_ || !could_help(bell, need)) return;
+  if (counts_unserved) bell.add_unserved(last_look_, this_look_);
+
+  const bool one_sided = need == Need::one_sided;
+  const Duration absent = this_look_ - (one_sided ? peer.seen_at : std::max(peer.seen_at, begin_));
+  if (absent < (one_sided ? kOneSidedPatience : kMessagePatience) * cost) return;
+  knock(bell, one_sided && !std::exchange(knocked_, true));
+}
+
+void Waiter::knock_unasked(Peer& peer, Need need) {
+  if (could_help(*peer.bell, need)) knock(*peer.bell, false);
+}
+
+}  // namespace overlap::progress

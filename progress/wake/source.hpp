@@ -1,0 +1,41 @@
+// A way in which the network can wake the thread. Each has a file in this folder, and a line in
+// sources.cpp. The doorbell and the timer need no descriptor of the MPI's, and are always there.
+#pragma once
+
+#include <poll.h>
+
+#include <span>
+#include <vector>
+
+#include "progress/loader/object.hpp"
+
+namespace overlap::progress {
+
+class WakeSource {
+ public:
+  // Its name in the report's `wake_sources`, or null if this rank does not really have it.
+  [[nodiscard]] virtual const char* name() = 0;
+
+  // For each object that is part of the MPI, before its code runs; and once after MPI_Init.
+  virtual void after_load(const loader::Object& /*part*/) {}
+  virtual void after_mpi_init() {}
+
+  // On the thread, while no other is inside MPI.
+
+  virtual void before_burst() {}
+  // Adds the descriptors to sleep on. False if events are waiting, and MPI must be polled first.
+  [[nodiscard]] virtual bool arm(std::vector<pollfd>& descriptors) = 0;
+
+ protected:
+  ~WakeSource() = default;  // They last as long as the process.
+};
+
+std::span<WakeSource* const> wake_sources();
+
+// A source's hook calls this in each turn of the MPI's progress engine, on whichever thread. It is
+// how a rank notices that it is blocked, and how the thread knows that a poll found work.
+void engine_turned(bool found_work);
+// The same, when the MPI has read or written all that a ready descriptor allowed.
+void descriptor_was_served();
+
+}  // namespace overlap::progress

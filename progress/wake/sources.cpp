@@ -1,0 +1,13 @@
+#include <array>
+
+#include "progress/wake/descriptors.hpp"
+#include "progress/wake/ucx.hpp"
+
+namespace overlap::progress {
+
+std::span<WakeSource* const> wake_sources() {
+  static const std::array<WakeSource*, 2> kAll{&Descriptors::instance(), &Ucx::instance()};
+  return kAll;
+}
+
+}  // namespace overlap::progress

@@ -1,0 +1,78 @@
+// Keeps the program's error handlers off the thread, and the gate open while they run. MPI is given
+// a stand-in for each, which on our thread leaves the error to the program's next MPI call.
+#pragma once
+
+#include <array>
+#include <cstdarg>
+#include <functional>
+
+#include "progress/wrappers/state.hpp"
+
+namespace overlap::progress {
+
+void defer_handler(std::function<void()> handler);
+void run_deferred_handlers();
+
+// A handler may call MPI, so the thread may too. And one that leaves by longjmp then leaves no call
+// open behind it.
+class OutsideMpi {
+ public:
+  OutsideMpi();
+  ~OutsideMpi();
+  OutsideMpi(const OutsideMpi&) = delete;
+  OutsideMpi& operator=(const OutsideMpi&) = delete;
+
+ private:
+  Tracker* left_ = nullptr;
+  bool was_on_full_path_ = false;
+};
+
+template <class Handle>
+class Handlers {
+ public:
+  using Function = void(Handle*, int*, ...);
+
+  static Function* stand_in_for(Function* handler) {
+    for (std::size_t i = 0; handler != nullptr && i < kMost; ++i) {
+      Function* found = nullptr;
+      if (handlers_[i].compare_exchange_strong(found, handler) || found == handler) {
+        return stand_in_at(i, std::make_index_sequence<kMost>{});
+      }
+    }
+    if (handler != nullptr) keep_thread_off("the program has too many error handlers");
+    return handler;
+  }
+
+ private:
+  static constexpr std::size_t kMost = 16;
+
+  template <std::size_t... index>
+  static Function* stand_in_at(std::size_t position, std::index_sequence<index...>) {
+    return std::array<Function*, kMost>{stand_in<index>...}[position];
+  }
+
+  // Open MPI passes a message and a null beyond the standard's arguments, and MPICH a zero.
+  template <std::size_t index>
+  static void stand_in(Handle* object, int* code, ...) {
+    std::va_list rest;
+    va_start(rest, code);
+    void* const extra = va_arg(rest, void*);
+    va_end(rest);
+    handle(handlers_[index].load(), object, code, extra);
+  }
+
+  [[gnu::noinline]] static void handle(Function* handler, Handle* object, int* code, void* extra) {
+    if (this_thread.ignores_errors) return;
+    if (this_thread.is_progress_thread) {
+      return defer_handler([handler, kept = *object, kept_code = *code]() mutable {
+        handler(&kept, &kept_code, "on the progress thread", nullptr);
+      });
+    }
+    const OutsideMpi meanwhile;
+    handler(object, code, extra, nullptr);
+  }
+
+  static inline constinit std::array<std::atomic<Function*>, kMost> handlers_{};
+};
+
+}  // namespace overlap::progress
