@@ -4,11 +4,14 @@ import math
 import os
 from pathlib import Path
 
+from .. import harmless
 from ..errors import UsageError
 from ..launchers import default_srun
 from ..results.model import NATIVE_NETWORK
 from .arguments import take
 from .campaign import Run
+
+_RELATIVE = "a relative path in args starts from the current folder"
 
 
 def short(path: Path) -> str:
@@ -35,15 +38,18 @@ def programs(run: Run) -> list[Path]:
 
 
 def libraries(run: Run) -> list[Path]:
-    """The strategies and the pattern that a run loads. Fails if a strategy is not there."""
+    """The strategies and the pattern that a run loads. Fails if one is not there."""
     words, modes = take((*run.args, *run.environment.args), "--modes")
-    strategies = [Path(mode.partition("=")[2]) for mode in modes if "=" in mode]
-    for path in strategies:
+    found = [Path(mode.partition("=")[2]) for mode in modes if "=" in mode]
+    for path in found:
         if not path.is_file():
-            raise UsageError(f"the strategy {path} is not a file; a relative path in args starts "
-                             "from the current folder")
-    patterns = (Path(word) for word in words if run.program == "overlap_pattern")
-    return [*strategies, *filter(os.path.isfile, patterns)]
+            raise UsageError(f"the strategy {path} is not a file; {_RELATIVE}")
+    if run.program != "overlap_pattern":
+        return found
+    if not (patterns := list(filter(os.path.isfile, words))):
+        raise UsageError(f"overlap_pattern needs a library, but none of its args "
+                         f"({' '.join(harmless.command(words))}) is a file; {_RELATIVE}")
+    return [*found, *map(Path, patterns)]
 
 
 def command(run: Run, folder: Path) -> list[str]:

@@ -73,7 +73,8 @@ def _launch(folder: RunsFolder, run: Run, meter: _Meter) -> None:
 
 
 def run_locally(folder: RunsFolder, pending: list[Run], on_finish: Callable[[Run], None]) -> None:
-    meter = _Meter(pending, len(folder.campaign.runs))
+    held_back = len(folder.pending()) - len(pending)  # For want of their pilots.
+    meter = _Meter(pending, len(folder.campaign.runs) - held_back)
     for run in pending:
         _launch(folder, run, meter)
         if folder.finished(run):

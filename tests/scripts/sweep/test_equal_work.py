@@ -67,7 +67,8 @@ def test_a_failed_pilot_holds_back_only_its_own_runs(sweep):
     Path("trouble").touch()
     text = ("equal_work = true\n" + RIVALS + SIZES + '[[benchmark]]\nprogram = "overlap_rma"\n'
             'args = "--compute 100 --fail"\nsizes = 800\n')
-    assert "wrong data" in sweep(text, status=1).stderr
+    said = sweep(text, status=1).stderr
+    assert "wrong data" in said and "[1/4]" in said and "[4/4]" in said
     assert {row["size_bytes"] for row in read_csv("out/results.csv")} == {"100", "200"}
     Path("trouble").unlink()
     sweep(text)

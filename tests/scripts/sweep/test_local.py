@@ -107,6 +107,12 @@ def test_a_missing_strategy_stops_the_sweep_at_once(campaign):
     assert not Path("launches").exists()
 
 
+def test_a_missing_pattern_stops_the_sweep_at_once(campaign):
+    file = campaign(GOOD + BAD.format("./libhalo.so -i 3").replace("rma", "pattern"))
+    assert "(./libhalo.so -i 3) is a file" in overlap("sweep", file, "-o", "out", status=2).stderr
+    assert not Path("launches").exists()
+
+
 def test_a_missing_program_stops_the_sweep_at_once(campaign):
     file = campaign(GOOD + GOOD.replace("rma", "coll"))
     assert "overlap_coll is missing" in overlap("sweep", file, "-o", "out", status=1).stderr
