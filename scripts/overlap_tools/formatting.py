@@ -19,7 +19,8 @@ _PHRASES = {
     "start": "{} start",
     "persistent": "persistent", "compute_on": "{} computes", "compute_with": "{} compute",
     "compute_kind": "{}-bound compute", "transfer": "{} transfer", "library": "{}",
-    "ranks": "{} rank{s}", "nodes": "{} node{s}", "build": "{}", "network": "{} link",
+    "ranks": "{} rank{s}", "nodes": "{} node{s}", "build": "{}",
+    "network": "emulated {} link",
     "environment": "{}", "compute_pct": "{:g}% compute", "compute_asked_us": "{} compute",
     "table": "table {}", "mode": "{}",
 }

@@ -1,5 +1,6 @@
 """Decides which figures a set of cells gives, and which cells each shows. It draws nothing."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -64,9 +65,9 @@ KINDS = (
     Kind("cost", "Overlap against cost", _has_cost, ("size_bytes",), SIDE_BY_SIDE, sweeps=True),
     Kind("scaling", "Overlap against ranks", _has_headline_overlap, ("ranks",), SIDE_BY_SIDE,
          sweeps=True),
-    Kind("variants", "Builds and environments side by side", _has_headline_overlap, (),
+    Kind("variants", "Modes, builds and environments side by side", _has_headline_overlap, (),
          (*SIDE_BY_SIDE, "build"), sweeps=True),
-    Kind("variants", "Builds and environments side by side",
+    Kind("variants", "Modes, builds and environments side by side",
          lambda cell: cell.values.latency_mean_us and is_passive(cell.case), (),
          (*SIDE_BY_SIDE, "build")),
     Kind("latency", "Latency against size",
@@ -191,7 +192,9 @@ def plan(cells: list[Cell], most: int, names: Names) -> tuple[list[Chart], int]:
     looks.assign(chart.series for chart in chosen)
     taken: Counter[str] = Counter()
     for chart in chosen:
-        title = chart.title.removeprefix("passive").replace(" µs compute", " us compute")
+        # Papers include these files by name, so the names keep their released, shorter form.
+        title = re.sub(r"^passive|emulated (?=\S+ link)", "", chart.title).replace(
+            " µs compute", " us compute")
         name = formatting.slug(f"{chart.kind.name} {title}", 120)
         taken[name] += 1
         chart.name = name if taken[name] == 1 else f"{name}--{taken[name]}"

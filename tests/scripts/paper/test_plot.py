@@ -39,6 +39,12 @@ def test_format_1_gives_every_kind_of_figure(tmp_path):
         assert len(texts(figure)) > 5 and figure.with_suffix(".md").exists()
 
 
+def test_a_title_says_that_a_link_is_emulated_and_the_file_keeps_its_name(tmp_path):
+    overlap("plot", FORMAT_1 / "run", "-o", tmp_path, "--format", "md")
+    table, = tmp_path.glob("time-*-2-ranks-2gbit-link.md")
+    assert "2 ranks, emulated 2gbit link" in table.read_text()
+
+
 def test_format_1_keeps_its_values():
     cells = {(cell.case.environment, cell.case.mode): cell.values
              for cell in load(FORMAT_1 / "sweep", ["benchmark=overlap_passive"]).cells}
