@@ -11,8 +11,8 @@
 #include "placement/bind/job_cpus.hpp"
 #include "placement/bind/launch.hpp"
 #include "placement/bind/print.hpp"
-#include "support/processes.hpp"
 #include "placement/bind/visible_gpus.hpp"
+#include "support/processes.hpp"
 
 namespace overlap::placement {
 namespace {
