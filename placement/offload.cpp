@@ -123,7 +123,7 @@ std::vector<Offload> plan_offload(const Machine& machine, std::span<const RankCp
 
 Offload plan_offload_alone(const Machine& machine, const RankCpus& rank, int local_rank) {
   RankCpus own = rank;
-  if (!rank.named.empty()) own.named = {rank.named[local_rank % rank.named.size()]};
+  if (!rank.named.empty()) own.named.assign(1, rank.named[local_rank % rank.named.size()]);
   Offload offload = plan_offload(machine, {&own, 1}).front();
   if (rank.named.empty() && offload.cpu >= 0) offload.sharing = Sharing::contended;
   return offload;

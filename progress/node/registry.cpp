@@ -168,7 +168,7 @@ void NodeRegistry::exchange(const RankInfo& own) {
   std::ranges::sort(members_, {}, rank_of);
   // Then they are several jobs, as another MPI's launcher makes.
   if (std::ranges::adjacent_find(members_, {}, rank_of) != members_.end()) {
-    members_ = {{&own_->info, &own_->bell}};
+    members_.assign(1, {&own_->info, &own_->bell});
   }
 }
 
