@@ -73,7 +73,7 @@ def test_pkg_config(installed, tmp_path):
     check(installed, tmp_path / "consumer")
 
 
-def test_a_program_that_links_the_wrappers_needs_no_progress_run(installed, tmp_path):
+def test_a_program_that_links_the_preload_needs_no_progress_run(installed, tmp_path):
     (tmp_path / "a.c").write_text(
         "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0) || MPI_Finalize(); }\n")
     flags = run(["pkg-config", "--cflags", "--libs", "progress-preload"],
