@@ -20,10 +20,10 @@ _USUAL_LATENCY_NS = 24_000_000
 _SHOW_SCHEDULER = """setting() {
   cat /proc/sys/kernel/sched_$1 /sys/kernel/debug/sched/$1 2>/dev/null || :
 }
-echo "scheduler $(uname -r) granularity=$(setting wakeup_granularity_ns) \
-latency=$(setting latency_ns)"
+echo "scheduler $(uname -r) granularity:$(setting wakeup_granularity_ns) \
+latency:$(setting latency_ns)"
 """
-_SCHEDULER = re.compile(r"\bscheduler (\d+)\.(\d+)\S* granularity=(\d*) latency=(\d*)")
+_SCHEDULER = re.compile(r"\bscheduler (\d+)\.(\d+)\S* granularity:(\d*) latency:(\d*)")
 
 
 def scheduler_remark(output: str, is_late: bool) -> str:
@@ -71,9 +71,11 @@ def _wake_ups(context: Context) -> str:
     report = context.folder / f"{context.name}.json"
     # Not every launcher passes its environment on to other nodes.
     run = measure(context, "overlap_passive", 2, "--modes", "none,progress", "--window", "create",
-                  wrapper=["env", f"PROGRESS_REPORT={report}",
+                  wrapper=["env", "PROGRESS_MODE=on", f"PROGRESS_REPORT={report}",
                            context.settings.installation.program("progress_run")])
-    ranks = read_versioned_json(report)["per_rank"] if report.exists() else []
+    if not report.exists():
+        raise Failure("the preload wrote no report, so it was not active")
+    ranks = read_versioned_json(report)["per_rank"]
     if reason := next(filter(None, (rank.get("off_because") for rank in ranks)), None):
         raise Failure(f"the thread stayed off: {reason}")
     values = {cell.case.mode: cell.values for cell in run.cells}

@@ -27,6 +27,6 @@ def test_the_latency_decides_and_the_cost_is_given():
     ("4.18.0-553.el8", 15_000_000, 800, "raised to 15 ms"), ("4.18.0", 4_000_000, 800, None),
     ("5.14.0", "", 800, "only root can read"), ("5.14.0", "", 50, None), ("6.8.0", "", 800, None)])
 def test_the_wake_up_granularity_is_named_where_it_matters(kernel, granularity, latency_us, remark):
-    text = said(latency_us, "[0] scheduler 6.12.1 granularity= latency=\n"
-                f"[1] scheduler {kernel} granularity={granularity} latency=24000000\n")
+    text = said(latency_us, "[0] scheduler 6.12.1 granularity: latency:\n"
+                f"[1] scheduler {kernel} granularity:{granularity} latency:24000000\n")
     assert ("sched_wakeup_granularity_ns" in text) == bool(remark) and (remark or "") in text
