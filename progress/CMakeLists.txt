@@ -5,7 +5,8 @@ add_library(progress_thread STATIC thread/policy.cpp thread/progress_thread.cpp 
             thread/sleeper.cpp wake/bell.cpp wake/doorbell.cpp)
 target_link_libraries(progress_thread PUBLIC Threads::Threads)
 add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp
-            report/report.cpp settings.cpp thread/rank_state.cpp tracking/requests.cpp)
+            report/report.cpp settings.cpp thread/rank_state.cpp tracking/requests.cpp
+            wake/fabric.cpp)
 target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Slow to compile, and never timed.
@@ -26,7 +27,7 @@ function(overlap_runtime target abi)
     loader/library.cpp node/cpus.cpp report/delivery.cpp ../support/node.cpp
     ${quirks} quirks/mpich_finalize.cpp quirks/ucx_flush.cpp
     tracking/destructors.cpp tracking/neighbours.cpp tracking/tracker.cpp
-    wake/descriptors.cpp wake/sources.cpp wake/ucx.cpp
+    wake/descriptors.cpp wake/libfabric.cpp wake/sources.cpp wake/ucx.cpp
     wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/turns.cpp wrappers/wrappers.cpp)
   overlap_generate_wrappers("${CMAKE_CURRENT_BINARY_DIR}/${abi}/wrappers.inc"
                             "${OVERLAP_HEADER_${abi}}")

@@ -81,10 +81,8 @@ bool Process::look_at_new_objects() {
 void Process::look_at(const loader::Object& object) {
   RankState::after_load(object);
   quirks::after_load(object);
-  if (loader::is_part_of_mpi(object)) {
-    for (WakeSource* source : wake_sources()) source->after_load(object);
-    return quirks::guard_ucx_flush(object);
-  }
+  for (WakeSource* source : wake_sources()) source->after_load(object);
+  if (loader::is_part_of_mpi(object)) return quirks::guard_ucx_flush(object);
   if (object.file_name().starts_with("liboshmem")) {
     keep_off(HoldsFor::program,
              "Open MPI's OpenSHMEM is loaded, which runs MPI's engine past this library");

@@ -31,6 +31,14 @@ std::optional<support::LocalRank> launchers_view() try {
   return {};  // That is reported where the variable is needed.
 }
 
+// Inside a node the doorbell serves, and events would only cost.
+Events events_for(const Settings& settings) {
+  if (settings.mode != Mode::on || settings.wake == Wake::timer) return Events::no;
+  if (settings.wake == Wake::events) return Events::regardless;
+  if (settings.local) return Events::from_all;
+  return support::launched_on_one_node() ? Events::no : Events::from_other_nodes;
+}
+
 // In a job of several programs, rank 0 speaks only for the first.
 bool is_in_first_program() {
   int* number = nullptr;
@@ -96,6 +104,9 @@ int Process::initialize_mpi(int* argc, char*** argv, std::optional<int> asked, i
   auto& registry = *new NodeRegistry{second_copy ? job + '+' : job};
   const int wanted = asked.value_or(default_level());
   const int requested = unasked ? level_to_request(wanted) : wanted;
+  if (off_because_.empty() && requested >= MPI_THREAD_SERIALIZED) {
+    events_wanted = events_for(settings_);
+  }
   const int result =
       requested != wanted ? real_init_thread(argc, argv, requested, &real_level_) : as_asked();
   if (result != MPI_SUCCESS) return result;

@@ -21,6 +21,12 @@ bool engine_shows_turns() {
   return this_thread.turns - before >= BurstPolicy::kQuietPolls / 2;
 }
 
+// Between the program's calls, so a worker that the MPI has tried and destroyed does not count.
+void check_ucx_workers() {
+  if (!Ucx::instance().has_single_threaded_worker()) return;
+  keep_thread_off("this UCX has made a worker that only one thread may use");
+}
+
 }  // namespace
 
 void keep_thread_off(const std::string& reason) {
@@ -81,10 +87,7 @@ std::span<WakeSource* const> Process::sources_in_use() const {
 void Process::start_thread(bool observe) {
   Tracker& tracker = *tracker_.load();
   if (!observe) {
-    const auto for_ucx = [] {
-      keep_thread_off("this UCX has made a worker that only one thread may use");
-    };
-    if (Ucx::instance().has_single_threaded_worker(for_ucx)) for_ucx();
+    check_ucx_workers();
     const std::string hazard = quirks::second_thread_hazard(sees_loads_ && saw_mpi_init_);
     if (!hazard.empty()) keep_thread_off(hazard);
   }
@@ -105,7 +108,11 @@ ThreadCalls Process::calls_for_thread() {
                 this_thread.on_full_path = this_thread.beside_gate = true;
                 this_thread.is_progress_thread = Descriptors::noting = true;
               },
-          .before_burst = [&tracker] { tracker.rank_state.adopt(); },
+          .before_burst =
+              [&tracker] {
+                check_ucx_workers();
+                tracker.rank_state.adopt();
+              },
           .poll =
               [this] {
                 if (hook_ != nullptr) hook_(hook_argument_);

@@ -15,11 +15,11 @@ foreach(index RANGE ${last})
     continue()
   endif()
   string(JSON name GET "${table}" launchers ${index} name)
-  foreach(key local_rank world_rank local_count count_form)
+  foreach(key local_rank world_rank world_size local_count count_form)
     string(JSON ${key} GET "${variables}" ${key})
   endforeach()
-  string(APPEND rows "    {\"${name}\", \"${local_rank}\", \"${world_rank}\", \"${local_count}\", "
-                     "read_${count_form}},\n")
+  string(APPEND rows "    {\"${name}\", \"${local_rank}\", \"${world_rank}\", \"${world_size}\", "
+                     "\"${local_count}\", read_${count_form}},\n")
 endforeach()
 
 file(CONFIGURE OUTPUT launchers.inc @ONLY CONTENT "// Made from support/launchers.json.

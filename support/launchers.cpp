@@ -72,6 +72,7 @@ struct LauncherVariables {
   const char* launcher;
   const char* rank;
   const char* world_rank;
+  const char* world_size;
   const char* count;
   std::optional<int> (*read_count)(const Environment&, const char*);
 };
@@ -127,6 +128,17 @@ std::optional<LocalRank> split_job(int world_size, const Environment& environmen
   return has_peers ? launched : std::nullopt;
 } catch (const std::invalid_argument&) {
   return std::nullopt;  // A variable that makes no sense says nothing about the job.
+}
+
+bool launched_on_one_node(const Environment& environment) try {
+  for (const LauncherVariables& names : kLaunchers) {
+    if (is_imitated(names, environment) || environment(names.rank) == nullptr) continue;
+    const std::optional<int> size = read_number(environment, names.world_size);
+    return size && size == names.read_count(environment, names.count);
+  }
+  return environment("PMIX_RANK") == nullptr && environment("PMI_RANK") == nullptr;
+} catch (const std::invalid_argument&) {
+  return false;
 }
 
 bool launched_as_first_rank(const Environment& environment) {

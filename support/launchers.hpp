@@ -37,6 +37,10 @@ std::optional<LocalRank> find_local_rank(const Environment& environment = proces
 std::optional<LocalRank> split_job(int world_size,
                                    const Environment& environment = process_environment);
 
+// Whether the launcher's variables show that this node has all of the job's ranks. True with no
+// launcher.
+bool launched_on_one_node(const Environment& environment = process_environment);
+
 // For a message that a job prints once, before MPI can say which rank this is. True with no
 // launcher.
 bool launched_as_first_rank(const Environment& environment = process_environment);

@@ -16,8 +16,8 @@ class WakeSource {
   // Its name in the report's `wake_sources`, or null if this rank does not really have it.
   [[nodiscard]] virtual const char* name() = 0;
 
-  // For each object that is part of the MPI, before its code runs; and once after MPI_Init.
-  virtual void after_load(const loader::Object& /*part*/) {}
+  // For each loaded object, before its code runs; and once after MPI_Init.
+  virtual void after_load(const loader::Object& /*object*/) {}
   virtual void after_mpi_init() {}
 
   // On the thread, while no other is inside MPI.
@@ -31,6 +31,12 @@ class WakeSource {
 };
 
 std::span<WakeSource* const> wake_sources();
+
+// Which events a source should ask its library for. Except `regardless`, only where that leaves the
+// job's transports as they were.
+enum class Events { no, from_other_nodes, from_all, regardless };
+// Set as MPI_Init begins, if there can be a thread.
+inline constinit Events events_wanted = Events::no;
 
 // A source's hook calls this in each turn of the MPI's progress engine, on whichever thread. It is
 // how a rank notices that it is blocked, and how the thread knows that a poll found work.

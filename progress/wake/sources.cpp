@@ -1,12 +1,14 @@
 #include <array>
 
 #include "progress/wake/descriptors.hpp"
+#include "progress/wake/libfabric.hpp"
 #include "progress/wake/ucx.hpp"
 
 namespace overlap::progress {
 
 std::span<WakeSource* const> wake_sources() {
-  static const std::array<WakeSource*, 2> kAll{&Descriptors::instance(), &Ucx::instance()};
+  static const std::array<WakeSource*, 3> kAll{&Descriptors::instance(), &Ucx::instance(),
+                                               &Libfabric::instance()};
   return kAll;
 }
 

@@ -1,7 +1,10 @@
 #include "progress/wake/ucx.hpp"
 
+#include <cstdio>
+#include <sstream>
+
+#include "progress/loader/library.hpp"
 #include "progress/loader/patch.hpp"
-#include "progress/settings.hpp"
 
 namespace overlap::progress {
 namespace {
@@ -24,6 +27,9 @@ constexpr int kUcxBusy = -15;
 // Set before the hooks are, and again if the MPI loads UCX again.
 struct {
   std::int8_t (*init)(unsigned, unsigned, const void*, const void*, void**);
+  void (*get_version)(unsigned*, unsigned*, unsigned*);
+  void (*print)(void*, FILE*);
+  void (*cleanup)(void*);
   std::int8_t (*create)(void*, const void*, void**);
   std::int8_t (*query)(void*, void*);
   std::int8_t (*get_descriptor)(void*, int*);
@@ -55,6 +61,43 @@ class Amended {
   Fields original_{};
 };
 
+// UCX names them only in text: "#  resource 0 :  md 0 dev 0 flags -- rc_mlx5/mlx5_0:1".
+std::set<std::string> transports_of(void* context) {
+  char* text = nullptr;
+  std::size_t bytes = 0;
+  FILE* const stream = open_memstream(&text, &bytes);
+  if (stream == nullptr) return {};
+  ucp.print(context, stream);
+  std::fclose(stream);
+  std::istringstream words{text != nullptr ? text : ""};
+  std::free(text);
+  std::set<std::string> names;
+  for (std::string word; words >> word;) {
+    if (word == "flags" && words >> word >> word) names.insert(word.substr(0, word.find('/')));
+  }
+  return names;
+}
+
+// With the feature, UCX sends messages only over transports that have events (wireup/select.c).
+// That would cost a job ROCm's, Level Zero's or EFA's, so any that is not listed here rules it out.
+// `self` has none either: a rank's messages to itself then go as those to its neighbours do.
+bool should_wake(void* context) {
+  const std::set<std::string> verbs{"rc_verbs", "rc_mlx5", "dc_mlx5", "ud_verbs", "ud_mlx5"};
+  const std::set<std::string> memory{"posix", "sysv", "xpmem"};
+  // TCP's descriptors wake the thread anyway. The last two never carry messages.
+  const std::set<std::string> others{"self",      "tcp",      "cma",      "knem",
+                                     "cuda_copy", "cuda_ipc", "gdr_copy", "rc_gda"};
+  std::array<unsigned, 3> version{};
+  ucp.get_version(version.data(), &version[1], &version[2]);
+  if (version < std::array{1U, 10U, 0U}) return false;  // Its cma and knem have no events.
+  bool gains = false;
+  for (const std::string& name : transports_of(context)) {
+    if (!verbs.contains(name) && !memory.contains(name) && !others.contains(name)) return false;
+    gains |= verbs.contains(name) || (memory.contains(name) && events_wanted == Events::from_all);
+  }
+  return gains;
+}
+
 bool is_single_threaded(void* worker) {
   WorkerFields attributes[64] = {{WorkerFields::kThreadModeField, WorkerFields::single}};
   return ucp.query(worker, attributes) != kUcxOk || attributes->thread_mode == WorkerFields::single;
@@ -73,16 +116,13 @@ Ucx& Ucx::instance() {
   return *kept;
 }
 
-const char* Ucx::name() {
-  const std::lock_guard lock{mutex_};
-  return ever_waking_ ? "ucx" : nullptr;
-}
-
-void Ucx::after_load(const loader::Object& part) {
+void Ucx::after_load(const loader::Object& object) {
   const auto find = [](auto*& function, const char* name) {
     return loader::find_import(function, name, "libucp");
   };
-  if (!part.imports("ucp_") || !find(ucp.init, "ucp_init_version") ||
+  if (!loader::is_part_of_mpi(object) || !object.imports("ucp_") ||
+      !find(ucp.get_version, "ucp_get_version") || !find(ucp.init, "ucp_init_version") ||
+      !find(ucp.print, "ucp_context_print_info") || !find(ucp.cleanup, "ucp_cleanup") ||
       !find(ucp.create, "ucp_worker_create") || !find(ucp.query, "ucp_worker_query") ||
       !find(ucp.get_descriptor, "ucp_worker_get_efd") || !find(ucp.arm, "ucp_worker_arm") ||
       !find(ucp.progress, "ucp_worker_progress") || !find(ucp.destroy, "ucp_worker_destroy")) {
@@ -92,24 +132,34 @@ void Ucx::after_load(const loader::Object& part) {
                              {"ucp_worker_create", create_worker},
                              {"ucp_worker_progress", progress_worker},
                              {"ucp_worker_destroy", destroy_worker}};
-  loader::hook_imports(part, hooks);
+  loader::hook_imports(object, hooks);
 }
 
+// Only a context can tell its transports, so one that should not have the feature is made twice.
 Ucx::Status Ucx::init(unsigned major, unsigned minor, const void* parameters,
                       const void* configuration, void** context) {
-  const Settings settings = read_settings(nullptr);
-  if (settings.wake == Wake::events && settings.mode == Mode::on) {
+  bool waking = false;
+  if (events_wanted != Events::no) {
     const Amended<ContextFields> amended{parameters};
     if (amended.get() != nullptr) {
       amended.get()->features |= ContextFields::kWakeupFeature;
-      if (ucp.init(major, minor, parameters, configuration, context) == kUcxOk) {
-        const std::lock_guard lock{instance().mutex_};
-        instance().waking_contexts_.push_back(*context);
-        return kUcxOk;
-      }
+      waking = ucp.init(major, minor, parameters, configuration, context) == kUcxOk;
     }
   }
-  return ucp.init(major, minor, parameters, configuration, context);
+  if (waking && events_wanted != Events::regardless && !should_wake(*context)) {
+    ucp.cleanup(*context);
+    waking = false;
+  }
+  if (!waking) {
+    const Status status = ucp.init(major, minor, parameters, configuration, context);
+    if (status != kUcxOk) return status;
+  }
+  Ucx& self = instance();
+  const std::lock_guard lock{self.handles_mutex_};
+  // It may have the address of one that has gone.
+  self.waking_contexts_.erase(*context);
+  if (waking) self.waking_contexts_.insert(*context);
+  return kUcxOk;
 }
 
 Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** worker) {
@@ -124,43 +174,34 @@ Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** wor
   const Status status = ucp.create(context, parameters, worker);
   if (status != kUcxOk) return status;
 
-  Worker made{*worker, -1, is_single_threaded(*worker)};
   Ucx& self = instance();
-  std::unique_lock lock{self.mutex_};
-  const bool waking = std::ranges::count(self.waking_contexts_, context) != 0;
-  if (waking && ucp.get_descriptor(*worker, &made.descriptor) != kUcxOk) made.descriptor = -1;
-  self.ever_waking_ |= made.descriptor >= 0;
-  self.workers_.push_back(made);
-  const std::function<void()> tell = made.single_threaded ? self.on_single_threaded_ : nullptr;
-  lock.unlock();
-  if (tell) tell();
+  const std::lock_guard lock{self.handles_mutex_};
+  int descriptor = -1;
+  if (is_single_threaded(*worker)) {
+    self.single_threaded_workers_.insert(*worker);
+  } else if (self.waking_contexts_.contains(context) &&
+             ucp.get_descriptor(*worker, &descriptor) == kUcxOk) {
+    self.add(*worker, descriptor, [made = *worker] {
+      const Status armed = ucp.arm(made);
+      return armed == kUcxOk ? Armed::yes : armed == kUcxBusy ? Armed::busy : Armed::failed;
+    });
+  }
   return status;
 }
 
 void Ucx::destroy_worker(void* worker) {
+  Ucx& self = instance();
+  self.remove(worker);
   {
-    const std::lock_guard lock{instance().mutex_};
-    std::erase_if(instance().workers_, [&](const Worker& each) { return each.handle == worker; });
+    const std::lock_guard lock{self.handles_mutex_};
+    self.single_threaded_workers_.erase(worker);
   }
   ucp.destroy(worker);
 }
 
-bool Ucx::has_single_threaded_worker(std::function<void()> on_later) {
-  const std::lock_guard lock{mutex_};
-  on_single_threaded_ = std::move(on_later);
-  return std::ranges::any_of(workers_, &Worker::single_threaded);
-}
-
-bool Ucx::arm(std::vector<pollfd>& descriptors) {
-  const std::lock_guard lock{mutex_};
-  bool quiet = true;
-  for (const Worker& worker : workers_) {
-    if (worker.descriptor < 0) continue;
-    const Status status = ucp.arm(worker.handle);
-    if (status == kUcxOk) descriptors.push_back({worker.descriptor, POLLIN, 0});
-    quiet &= status != kUcxBusy;
-  }
-  return quiet;
+bool Ucx::has_single_threaded_worker() {
+  const std::lock_guard lock{handles_mutex_};
+  return !single_threaded_workers_.empty();
 }
 
 }  // namespace overlap::progress

@@ -3,43 +3,33 @@
 // calls to UCX do not come here.
 #pragma once
 
-#include <functional>
-#include <mutex>
+#include <set>
 
-#include "progress/wake/source.hpp"
+#include "progress/wake/fabric.hpp"
 
 namespace overlap::progress {
 
-class Ucx final : public WakeSource {
+class Ucx final : public Fabric {
  public:
   static Ucx& instance();
 
-  const char* name() override;
-  void after_load(const loader::Object& part) override;
-  bool arm(std::vector<pollfd>& descriptors) override;
+  void after_load(const loader::Object& object) override;
 
-  // Whether a worker exists that only its own thread may use. `on_later` is called before one that
-  // is made from now on is handed out.
-  bool has_single_threaded_worker(std::function<void()> on_later);
+  // Whether a worker exists that only its own thread may use.
+  bool has_single_threaded_worker();
 
  private:
   using Status = std::int8_t;  // ucs_status_t.
-  struct Worker {
-    void* handle;
-    int descriptor;  // -1 if it has none.
-    bool single_threaded;
-  };
+
+  Ucx() : Fabric{"ucx"} {}
 
   static Status init(unsigned major, unsigned minor, const void* parameters,
                      const void* configuration, void** context);
   static Status create_worker(void* context, const void* parameters, void** worker);
   static void destroy_worker(void* worker);
 
-  std::mutex mutex_;
-  std::vector<void*> waking_contexts_;
-  std::vector<Worker> workers_;
-  bool ever_waking_ = false;
-  std::function<void()> on_single_threaded_;
+  std::mutex handles_mutex_;
+  std::set<void*> waking_contexts_, single_threaded_workers_;
 };
 
 }  // namespace overlap::progress

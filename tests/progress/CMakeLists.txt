@@ -1,5 +1,5 @@
 overlap_gtest(progress_test SOURCES settings_test.cpp report/report_test.cpp
-              requests_test.cpp LIBRARIES progress_core)
+              requests_test.cpp wake/fabric_test.cpp LIBRARIES progress_core)
 
 add_executable(progress_scenario scenarios/main.cpp scenarios/calls.cpp scenarios/faults.cpp
                                  scenarios/traffic.cpp)
@@ -8,6 +8,7 @@ overlap_pytest(progress_calls FILES test_calls.py LABELS mpi sanitize)
 overlap_pytest(progress_faults FILES test_faults.py LABELS mpi sanitize)
 set_tests_properties(progress_faults PROPERTIES TIMEOUT 7200)  # For the soak.
 overlap_pytest(progress_report FILES report/test_report.py LABELS mpi)
+overlap_pytest(progress_wake FILES wake/test_ucx.py wake/test_libfabric.py LABELS mpi)
 
 add_subdirectory(thread)
 add_subdirectory(preload)

@@ -45,6 +45,22 @@ TEST(LocalRank, TheInnermostLauncherSaysWhichRankIsFirst) {
       holding({{"PMI_RANK", "1"}, {"PMIX_RANK", "0"}, {"SLURM_PROCID", "0"}})));
 }
 
+TEST(LocalRank, AJobIsOnOneNodeOnlyIfTheLauncherShowsIt) {
+  const auto on_one_node = [](const Variables& all) { return launched_on_one_node(holding(all)); };
+  EXPECT_TRUE(on_one_node({}));
+  EXPECT_FALSE(on_one_node({{"PMIX_RANK", "0"}}));
+  EXPECT_FALSE(on_one_node({{"MPI_LOCALRANKID", "0"}}));
+  for (const std::string size : {"2", "4", "many"}) {
+    EXPECT_EQ(on_one_node({{"MPI_LOCALRANKID", "0"}, {"MPI_LOCALNRANKS", "2"}, {"PMI_SIZE", size}}),
+              size == "2");
+    EXPECT_EQ(on_one_node({{"SLURM_LOCALID", "0"},
+                           {"SLURM_NODEID", "0"},
+                           {"SLURM_STEP_TASKS_PER_NODE", size == "2" ? "2" : "2(x2)"},
+                           {"SLURM_STEP_NUM_TASKS", size}}),
+              size == "2");
+  }
+}
+
 TEST(LocalRank, FluxHasACountOnlyOnOneNode) {
   const auto count = [](const char* nodes) {
     return place_from(
