@@ -29,6 +29,8 @@ _TICK_S = 0.5
 _INTERRUPTIONS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 # Open MPI rules its notices with 74 dashes, and MPICH with 83 equals signs.
 _BOX = re.compile(r"^(-{74}|={83})\n(.*?)^\1\n", re.MULTILINE | re.DOTALL)
+# A line of the preload's own, after whatever the launcher puts before it.
+PRELOAD_NOTICE = re.compile(r"^.*?\b(libprogress: .*)", re.MULTILINE)
 
 _prctl = ctypes.CDLL(None).prctl
 

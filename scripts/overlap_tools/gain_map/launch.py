@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import Failure, notice
 from ..installation import Installation
-from ..jobs import log_tail, run_job
+from ..jobs import PRELOAD_NOTICE, log_tail, run_job
 from .grid import PLAIN, Point, Times
 
 _MPIS_THREAD = "the MPI's own thread"
@@ -71,9 +71,12 @@ class Loops:
                                   log=errors, stdout=output, timeout_s=timeout_s, tick=tick,
                                   env={"PROGRESS_MODE": "off"})
             except _Lingering:
-                return self._times(output)
+                outcome = None
             times = self._times(output)
-            if not outcome.ok or len(times) < len(self.points):
+            # A thread that stays off would pass for one that costs nothing.
+            if said := PRELOAD_NOTICE.search(errors.read_text(errors="replace")):
+                notice(f"in the launch {variant.name!r}, {said[1]}")
+            if outcome and (not outcome.ok or len(times) < len(self.points)):
                 message = (f"the launch {variant.name!r} {outcome.describe()} after {len(times)} "
                            f"of {len(self.points)} cells:\n{log_tail(errors)}")
                 if variant.name != _MPIS_THREAD:

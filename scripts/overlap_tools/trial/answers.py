@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ..errors import Failure
 from ..formatting import count
+from ..jobs import PRELOAD_NOTICE
 from .fields import Expected, has_number
-from .launch import NOTICE, Launch
+from .launch import Launch
 from .patterns import Pattern, as_number, no_match
 
 # Enough to see what changed; -o keeps the whole output.
@@ -34,7 +35,7 @@ def _without_time(match: re.Match[str]) -> str:
 
 
 def _lines(launch: Launch, stream: int, timer: Pattern | None) -> list[str]:
-    text = NOTICE.sub("", launch.streams()[stream])
+    text = PRELOAD_NOTICE.sub("", launch.streams()[stream])
     if timer:
         text = timer.sub(_without_time, text)
     return list(filter(None, map(str.rstrip, text.split("\n"))))

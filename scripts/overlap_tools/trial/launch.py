@@ -8,13 +8,10 @@ from typing import Any
 from ..errors import Failure, notice
 from ..files import read_versioned_json
 from ..installation import Installation
-from ..jobs import log_tail, run_job
+from ..jobs import PRELOAD_NOTICE, log_tail, run_job
 from ..launchers import HYDRA, identify, is_launcher
 
 Report = dict[str, Any]
-
-# A line of the preload's own, after whatever the launcher puts before it.
-NOTICE = re.compile(r"^.*?\b(libprogress: .*)", re.MULTILINE)
 
 _WINDOW_ERROR = re.compile(
     r"MPI_ERR_WIN\b|MPI_Win_(create|allocate)|Win\.(Create|Allocate)|osc.pt2pt.*THREAD_MULTIPLE",
@@ -96,7 +93,7 @@ class Program:
             "on" if side == "on" else "observe", f"PROGRESS_REPORT={path.resolve()}"))
         if not path.exists():
             # The preload gives its own reason, such as an MPI that is not built in.
-            if said := NOTICE.search(_text(launch.stderr)):
+            if said := PRELOAD_NOTICE.search(_text(launch.stderr)):
                 raise Failure("the program wrote no progress report, so there is nothing to "
                               f"compare. The preload said:\n{said[1]}")
             raise launch.failure(

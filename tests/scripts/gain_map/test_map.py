@@ -44,6 +44,12 @@ def test_only_the_mpis_own_thread_may_leave_a_gap(tmp_path):
         loops.launch(dying, plain)
 
 
+def test_the_preloads_notice_is_passed_on(tmp_path, capsys):
+    idle = ["sh", "-c", f"echo cell {ONE} 5.5; echo '[0] libprogress: it stays off' >&2"]
+    assert launch.Loops(tmp_path, [ONE], 0.001).launch(idle, launch.Variant("ours")) == {ONE: 5.5}
+    assert "'ours', libprogress: it stays off" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("words, cause", [
     (["--steps", "20"], "such as 20us,2ms"), (["--against", "/usr"], "NAME=PREFIX"),
     ([], "map.csv exists")])
