@@ -13,6 +13,8 @@ from .step import Context, Step
 # timer or for the end of a time slice adds a millisecond or more.
 _PROMPT_US = 250
 _PROMPT_FACTOR = 3
+# Beside a longer idle latency, as on busy nodes, that millisecond would pass for prompt.
+_SLOWEST_IDLE_US = 500
 # EEVDF replaced CFS, and with it the wake-up granularity.
 _FIRST_EEVDF = (6, 6)
 _USUAL_LATENCY_NS = 24_000_000
@@ -52,11 +54,17 @@ def finding(none: Values, thread: Values, nodes: int, ranks: list[dict[str, Any]
     if not (idle and median and mean and thread.slowdown and none.latency_us and none.compute_us):
         raise Failure("overlap_passive gave no latency for one of its modes")
     is_late = median > max(idle + _PROMPT_US, idle * _PROMPT_FACTOR)
+    sources = [name for rank in ranks[-1:] for name in rank.get("wake_sources") or []]
     if none.latency_us * CLEAR_GAIN < none.compute_us:
         verdict = "this MPI answers without a thread, so wake-ups cannot be judged"
+    elif is_late:
+        verdict = "wake-ups are late"
+    elif sources == ["timer"]:
+        verdict = "only the timer wakes the thread"
+    elif idle > _SLOWEST_IDLE_US:
+        verdict = "even an idle rank answers slowly, so wake-ups cannot be judged"
     else:
-        verdict = "wake-ups are late" if is_late else "wake-ups work"
-    sources = [name for rank in ranks[-1:] for name in rank.get("wake_sources") or []]
+        verdict = "wake-ups work"
     return "; ".join(filter(None, [
         f"{verdict} {'between two nodes' if nodes > 1 else 'within one node'}: a computing rank "
         f"answers in {median:,.0f} us (mean {mean:,.0f}), {median / idle:.1f}x an idle one's "
@@ -73,9 +81,11 @@ def _wake_ups(context: Context) -> str:
     run = measure(context, "overlap_passive", 2, "--modes", "none,progress", "--window", "create",
                   wrapper=["env", "PROGRESS_MODE=on", f"PROGRESS_REPORT={report}",
                            context.settings.installation.program("progress_run")])
-    if not report.exists():
+    # Under PROGRESS_LOCAL each rank writes its own, with its number after the name.
+    ranks = [rank for path in sorted(context.folder.glob(f"{report.name}*"))
+             for rank in read_versioned_json(path)["per_rank"]]
+    if not ranks:
         raise Failure("the preload wrote no report, so it was not active")
-    ranks = read_versioned_json(report)["per_rank"]
     if reason := next(filter(None, (rank.get("off_because") for rank in ranks)), None):
         raise Failure(f"the thread stayed off: {reason}")
     values = {cell.case.mode: cell.values for cell in run.cells}

@@ -34,6 +34,11 @@ def test_a_quick_run_passes_on_the_host_and_skips_the_rest(validate):
     assert all((found.folder / f"{name}.log").stat().st_size for name in HOST_STEPS)
 
 
+def test_wake_ups_are_found_in_each_ranks_own_report(validate):
+    found = validate("--quick", "--only", "wake-ups", env=NO_GPU | {"PROGRESS_LOCAL": 1})
+    assert "timer" in found.reasons["wake-ups"] and "doorbell" not in found.reasons["wake-ups"]
+
+
 def test_under_srun_with_ranks_placed_by_overlap_bind(validate, build, slurm):
     launcher = slurm.command([*slurm.srun(build, 2)[:-2], build.program("overlap_bind")])
     found = validate("--quick", "--only", "versions,bcast", "--launcher",

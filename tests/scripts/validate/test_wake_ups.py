@@ -9,9 +9,9 @@ STARVED = Values(latency_us=30_000, compute_us=40_000)
 RANKS = [{"wake_sources": ["timer"]}, {"wake_sources": ["ucx", "timer"]}]
 
 
-def said(latency_us, scheduler="", nodes=2, none=STARVED):
-    thread = Values(comm_us=20, latency_us=latency_us, latency_mean_us=900, slowdown=1.03)
-    return finding(none, thread, nodes, RANKS, scheduler)
+def said(latency_us, scheduler="", nodes=2, none=STARVED, idle_us=20, ranks=RANKS):
+    thread = Values(comm_us=idle_us, latency_us=latency_us, latency_mean_us=900, slowdown=1.03)
+    return finding(none, thread, nodes, ranks, scheduler)
 
 
 def test_the_latency_decides_and_the_cost_is_given():
@@ -21,6 +21,11 @@ def test_the_latency_decides_and_the_cost_is_given():
     assert said(800).startswith("wake-ups are late between two nodes")
     assert "within one node" in said(50, nodes=1) and "--launcher" in said(50, nodes=1)
     assert "cannot be judged" in said(20, none=STARVED._replace(latency_us=20))
+
+
+def test_a_latency_that_proves_nothing_is_no_success():
+    assert said(9000, idle_us=11_000).startswith("even an idle rank answers slowly")
+    assert said(50, ranks=RANKS[:1]).startswith("only the timer wakes the thread")
 
 
 @pytest.mark.parametrize("kernel, granularity, latency_us, remark", [
