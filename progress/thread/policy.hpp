@@ -31,12 +31,13 @@ struct Wakeup {
   Source source = Source::timer;
   Clock::time_point at{};
   Demand::Bits demand = 0;
-  Demand::Bits lately = 0;  // All that were set since the last wake-up.
-  bool awaited = false;     // A rank of this node has knocked since then.
-  bool held = false;        // Progress is stopped.
-  bool called = false;      // The program has been through MPI since the last wake-up,
-  bool polled = false;      // and has run its engine.
-  int switches = 0;         // Of the descriptors, on or off, by the program.
+  Demand::Bits lately = 0;   // All that were set since the last wake-up.
+  bool awaited = false;      // A rank of this node has knocked since then.
+  bool held = false;         // Progress is stopped.
+  bool called = false;       // The program has been through MPI since the last wake-up,
+  bool polled = false;       // and has run its engine.
+  int switches = 0;          // Of the descriptors, on or off, by the program.
+  Clock::time_point left{};  // When the program last had the thread woken or set listening.
   // When the program first came back to MPI after a burst that found work.
   std::optional<Clock::time_point> returned{};
   std::optional<Burst> burst{};
@@ -65,6 +66,9 @@ class Policy {
   static constexpr int kSoon = 32;
   // A rank that rang was blocked, and gains whatever the delay would have been: NWChem.
   static constexpr int kSoonIfAwaited = 2;
+  // And if it ended this soon after the program left MPI, since the sender is then in step with it,
+  // and computes as well: a put and a fence across hosts with 2 ms of compute.
+  static constexpr int kInStep = 16;
   // Switching the descriptors is one system call, and costs this fraction of a wake-up.
   static constexpr int kSwitchesPerWakeup = 16;
 
@@ -72,7 +76,7 @@ class Policy {
   // events.
   static constexpr int kFastTick = 28;
   static constexpr Duration kLongestFastTick{1 << 20};
-  // Such a timer cannot hit without missing, so each hit pays for this many needless ticks.
+  // Nothing from afar hits without missing, so each hit pays for this many needless wake-ups.
   static constexpr int kMissesPerHit = 3;
   // It relaxes to this fraction of the time since its last hit,
   static constexpr int kRelaxation = 16;
@@ -118,9 +122,9 @@ class Policy {
   Duration cost_ = 20us;  // Until it is measured.
   Duration credit_ = kMostSaved * cost_;
   Clock::time_point last_wakeup_{};
-  // Wake-ups that found work since the program was last in MPI, which are charged if it returns
-  // before `needed_from_`.
-  int unproven_ = 0;
+  // Wake-ups that found work since the program was last in MPI. They are charged when it returns,
+  // so that one absence is always served whole: the second kind only before `needed_from_`.
+  int in_step_ = 0, unproven_ = 0;
   Clock::time_point needed_from_{};
 
   bool dormant_ = true;     // Stopped, or with nothing in flight.

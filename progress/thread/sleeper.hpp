@@ -101,7 +101,7 @@ class Sleeper {
   std::atomic<Demand::Bits> lately_{0};
   std::atomic<bool> listening_{false};
   std::atomic<int> switches_{0};
-  std::atomic<Clock::time_point> returned_{};
+  std::atomic<Clock::time_point> left_{}, returned_{};
 };
 
 }  // namespace overlap::progress

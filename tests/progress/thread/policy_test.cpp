@@ -17,6 +17,7 @@ struct Program {
   Source announced_by = Source::timer;
   Duration returns_after = kForever;  // From a wake-up to the program's next MPI call.
   bool is_work = true;                // Otherwise each announcement is a false alarm.
+  bool in_step = false;               // The work comes just after the program has left MPI.
 };
 
 struct Outcome {
@@ -74,6 +75,7 @@ class Simulation {
                 .called = returned,
                 .polled = returned};
     if (returned && last_worked_) seen.returned = last_wakeup_ + program.returns_after;
+    if (program.in_step) seen.left = now_;
     const bool polls = policy_.should_poll(seen);
     last_worked_ = polls && arrived && program.is_work;
     if (polls) seen.burst = Burst{.length = cost_ / 2, .worked = last_worked_};
@@ -100,8 +102,10 @@ TEST(Policy, NeedlessWakeupsTakeUnderOnePercentOnAnyMachine) {
   const Program tight_loop{.gap = 100us, .announced_by = Source::event, .returns_after = 30us};
   const Program false_rings{
       .demand = Demand::kWindow, .gap = 20us, .announced_by = Source::doorbell, .is_work = false};
+  const Program in_step{
+      .gap = 2ms, .announced_by = Source::event, .returns_after = 1900us, .in_step = true};
   for (const Duration cost : {4us, 24us, 80us}) {
-    for (const Program& program : {kFalseAlarms, tight_loop, false_rings, Program{}}) {
+    for (const Program& program : {kFalseAlarms, tight_loop, false_rings, in_step, Program{}}) {
       Simulation simulation{cost};
       simulation.run({}, 2s);
       EXPECT_LT(simulation.share(simulation.run(program, 10s), 10s), 0.01) << cost.count();
