@@ -12,8 +12,10 @@ target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus
 # Slow to compile, and never timed.
 set_source_files_properties(report/report.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
-# One file of wrappers takes as long to compile as the rest together.
-set_source_files_properties(wrappers/wrappers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A handler's exception passes through these, and the program's unwinder may not be the one that our
+# private C++ run time expects. So they give it nothing to do.
+set_source_files_properties(wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/wrappers.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-exceptions)
 
 # The library for one ABI. It is compiled against an MPI's header but not linked to that MPI, so it
 # serves any with the same ABI, however the program has loaded it.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "progress/error.hpp"
+#include "progress/quirks/quirks.hpp"
 #include "progress/wrappers/state.hpp"
 #include "support/node.hpp"
 

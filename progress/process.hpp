@@ -9,10 +9,13 @@
 
 #include "progress/node/cpus.hpp"
 #include "progress/node/notices.hpp"
-#include "progress/quirks/quirks.hpp"
 #include "progress/report/delivery.hpp"
 #include "progress/thread/progress_thread.hpp"
 #include "progress/tracking/tracker.hpp"
+
+namespace overlap::quirks {
+class Poll;
+}
 
 namespace overlap::progress {
 

@@ -1,9 +1,11 @@
 // What the process does as the dynamic linker loads objects: it gets in front of the MPI, and of
 // what the MPI calls.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "progress/loader/port.hpp"
 #include "progress/process.hpp"
+#include "progress/quirks/quirks.hpp"
 #include "progress/quirks/ucx_flush.hpp"
 #include "progress/wrappers/state.hpp"
 #include "progress/wrappers/wrappers.hpp"
@@ -20,13 +22,18 @@ bool is_defined(const char* name) {
 // A dlopen of our own would bring us here again.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool in_initialiser = false;
 
-// Written once, under the dynamic linker's lock.
-constinit bool constructed = false;
-
-[[gnu::constructor]] void at_load() {
-  Process::instance().before_constructors(nullptr);
-  constructed = true;
+// Not if only a plug-in's local scope has us, or the program was built for gprof.
+bool gets_all_loads() {
+  const void* first = dlsym(dlopen(nullptr, RTLD_LAZY), "__gmon_start__");
+  dlerror();
+  const auto is_ours = [&](const loader::Object& object) {
+    return object.contains(first) && (object.find(loader::kPreloadMark) != nullptr ||
+                                      object.find("progress_private_port") != nullptr);
+  };
+  return loader::find_object(is_ours).has_value();
 }
+
+[[gnu::constructor]] void at_load() { Process::instance().before_constructors(nullptr); }
 
 }  // namespace
 
@@ -35,7 +42,6 @@ void Process::before_constructors(const void* address) {
   in_initialiser = true;
   try {
     const std::lock_guard locked{load_mutex_};
-    sees_loads_ |= address != nullptr;
     if (!saw_mpi_init_ && tracker_.load() == nullptr) find_mpi(false);
     look_at_new_objects();
     Tracker* const tracker = tracker_.load();
@@ -63,6 +69,7 @@ void Process::find_mpi(bool even_if_off) {
   if (preloaded_ && !even_if_off && settings.mode == Mode::off && settings.problem.empty()) return;
   loader::mpi_library = mpi;
   objects_seen_ = 0;
+  sees_loads_ = gets_all_loads();
   off_because_ = wrap_mpi(*mpi);
 }
 
@@ -119,9 +126,8 @@ using overlap::progress::Process;
 
 // Where the preload is there, it gets this call and passes it on; see preload/entry.cpp.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
-  // This library's own _init comes here too, before its constructors.
-  if (overlap::progress::constructed)
-    Process::instance().before_constructors(__builtin_return_address(0));
+  // Also before our own constructors, since a tool's may come first and look up MPI's functions.
+  if (environ != nullptr) Process::instance().before_constructors(__builtin_return_address(0));
 }
 
 const overlap::loader::Port* progress_private_port(const char* revision) {

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "progress/process.hpp"
+#include "progress/quirks/quirks.hpp"
 #include "progress/wrappers/state.hpp"
 #include "progress/wrappers/wrappers.hpp"
 #include "support/job_id.hpp"

@@ -1,8 +1,8 @@
 // The part of the process that opens the wrappers, and starts, places and ends the thread.
 #include <dlfcn.h>
-#include <unwind.h>
 
 #include "progress/process.hpp"
+#include "progress/quirks/quirks.hpp"
 #include "progress/wake/descriptors.hpp"
 #include "progress/wake/ucx.hpp"
 #include "progress/wrappers/state.hpp"
@@ -34,8 +34,6 @@ void keep_thread_off(const std::string& reason) {
 }
 
 void Process::make_tracker(const NodeRegistry& registry) {
-  // Our own copy of the unwinder must have run once before a program's exception passes through us.
-  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
   mpi_handle_ = dlopen(loader::mpi_library->path(), RTLD_LAZY | RTLD_NOLOAD);
   // Plain stores are safe only where MPI lets in one thread at a time, whatever was asked for.
   const Gate::Entry entry =
@@ -47,9 +45,12 @@ void Process::make_tracker(const NodeRegistry& registry) {
   quirks::watch_engine();
   // These polls also bind what the thread will call, which needs the dynamic linker's lock.
   wrappers.sees_turns = engine_shows_turns();
+  wrappers.handlers_run_locked =
+      real_level_ == MPI_THREAD_MULTIPLE && std::string_view{OVERLAP_ABI} != "openmpi";
   tracker->turns_are_hidden = !wrappers.sees_turns;
 
   const std::lock_guard locked{load_mutex_};
+  look_at_new_objects();
   for (const auto kind : {Destructors::Kind::comm, Destructors::Kind::type}) {
     if (fortran_attributes_[static_cast<int>(kind)]) tracker->destructors.mark_all(kind);
   }
@@ -119,10 +120,14 @@ ThreadCalls Process::calls_for_thread() {
                 const bool found_work = (*poll_)();
                 return std::exchange(this_thread.found_work, false) || found_work;
               },
+          .beside_program =
+              [this] {
+                if (hook_ != nullptr) hook_(hook_argument_);
+              },
           .after_empty_burst =
               [&tracker] {
                 this_thread.ignores_errors = true;
-                tracker.drop_complete_requests();
+                tracker.drop_complete_requests(wrappers.self_has_handler);
                 this_thread.ignores_errors = false;
               },
           .on_failure = [this](const char* reason) { keep_off(HoldsFor::rank, reason); }};
@@ -162,6 +167,8 @@ void Process::update_demand() {
   if (tracker == nullptr) return;
   const bool unknown =
       hook_ != nullptr || !saw_mpi_init_ || (program_in_control_ && thread_ && thread_->spins());
+  // A hook may serve the very rank that the program is blocked for.
+  if (thread_) thread_->set_runs_beside(hook_ != nullptr && real_level_ == MPI_THREAD_MULTIPLE);
   tracker->gate.hold();
   {
     const std::lock_guard locked{tracker->mutex};

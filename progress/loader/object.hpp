@@ -68,13 +68,16 @@ class Object {
     return {first, last.data() + last.size()};
   }
 
-  // Calls visit(name, slot) for each word in which the dynamic linker puts a symbol's address.
-  void for_each_import(auto visit) const {
+  // Calls visit(name, slot) for each word in which the dynamic linker puts a symbol's address. The
+  // object may have written to its own variables since.
+  void for_each_import(auto visit, bool variables_too = true) const {
     for (const auto& [tag, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
       const std::span all{table<Elf64_Rela>(tag), dynamic_[size] / sizeof(Elf64_Rela)};
       for (const Elf64_Rela& relocation : all) {
         const auto index = ELF64_R_SYM(relocation.r_info);
+        const auto type = ELF64_R_TYPE(relocation.r_info);
         if (index == 0 || relocation.r_addend != 0) continue;
+        if (!variables_too && (type == R_X86_64_64 || type == R_AARCH64_ABS64)) continue;
         visit(name_of(table<Elf64_Sym>(DT_SYMTAB)[index]), at<void*>(relocation.r_offset));
       }
     }

@@ -68,13 +68,14 @@ bool Patch::apply() {
 bool hook_imports(const Object& object, std::span<const Hook> hooks) {
   Patch patch{object};
   bool any = false;
-  object.for_each_import([&](const char* name, void** slot) {
+  const auto visit = [&](const char* name, void** slot) {
     for (const Hook& hook : hooks) {
       if (hook.name[0] != name[0] || std::strcmp(hook.name, name) != 0) continue;
       patch.add(slot, hook.function);
       any = true;
     }
-  });
+  };
+  object.for_each_import(visit, false);
   return any && patch.apply();
 }
 

@@ -161,6 +161,8 @@ void __gmon_start__() { before_constructors(__builtin_return_address(0)); }
 [[gnu::visibility("default")]] int dl_iterate_phdr(Visit* visit, void* data) {
   static constinit std::atomic<void*> kept{nullptr};  // Every writer stores the same value.
   if (kept.load() == nullptr) kept = dlsym(RTLD_NEXT, "dl_iterate_phdr");
+  // If only another library needs this one, the C library comes before it.
+  if (kept.load() == nullptr) kept = dlsym(RTLD_DEFAULT, "dl_iterate_phdr");
   auto* const next = reinterpret_cast<int (*)(Visit*, void*)>(kept.load());
   if (started.load()) return next(visit, data);
   std::pair<Visit*, void*> callers{visit, data};

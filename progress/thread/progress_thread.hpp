@@ -11,12 +11,13 @@
 
 namespace overlap::progress {
 
-// All run on the thread; the middle three only while no other is inside MPI.
+// All run on the thread; those of a burst only while no other is inside MPI.
 struct ThreadCalls {
   std::function<void()> on_start = [] {};
   std::function<void()> before_burst = [] {};
   // True if it certainly found work. Without it the thread only observes, for the report.
   std::function<bool()> poll{};
+  std::function<void()> beside_program = [] {};  // See set_runs_beside().
   std::function<void()> after_empty_burst = [] {};
   std::function<void(const char* reason)> on_failure = [](const char*) {};  // It polls no more.
 };
@@ -49,6 +50,8 @@ class ProgressThread {
 
   // It takes effect at the thread's next wake-up.
   void set_spin(Spin spin) { spin_.store(spin, std::memory_order_relaxed); }
+  // Whether wake-ups that find the program inside MPI call `beside_program`.
+  void set_runs_beside(bool on) { runs_beside_.store(on, std::memory_order_relaxed); }
   [[nodiscard]] pid_t id() const { return static_cast<pid_t>(id_.load()); }
   [[nodiscard]] ThreadCounts counts() const;
   [[nodiscard]] bool spins() const { return spin_.load() != Spin::never && !stepped_back(); }
@@ -90,8 +93,8 @@ class ProgressThread {
   } spell_{};  // Of spinning, since its CPU time was last checked.
   Duration step_back_{};
 
-  // Written by the owner. `quit_` is followed by a ring, which orders it; the other is a hint.
-  std::atomic<bool> quit_{false};
+  // Written by the owner. `quit_` is followed by a ring, which orders it; the others are hints.
+  std::atomic<bool> quit_{false}, runs_beside_{false};
   std::atomic<Spin> spin_{Spin::never};
   // Written by the thread, for statistics only.
   alignas(kNoFalseSharing) std::atomic<std::uint64_t> polls_{0};

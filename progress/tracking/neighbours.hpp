@@ -45,6 +45,7 @@ class Neighbours {
     return comm == last_comm_.load() && comm != MPI_COMM_NULL ? *last_ : search(comm);
   }
 
+  [[nodiscard]] int key() const { return key_; }  // Of its attribute on communicators.
   // Frees the MPI handles.
   void close();
 

@@ -18,11 +18,12 @@ Operation Tracker::message(Need need, int rank, MPI_Comm comm) {
   return {.peer = member->peer, .need = need, .remote = rank_state.uses_gpu()};
 }
 
-void Tracker::drop_complete_requests() {
-  if (requests.counts().unfinished == 0) return;
+void Tracker::drop_complete_requests(bool self_has_handler) {
+  if (requests.counts().unfinished == 0 || unfinished_handlers.load() != 0) return;
   // MPICH raises a failed request's error on these, which is for the program's own wait to do.
-  std::array<std::pair<MPI_Comm, MPI_Errhandler>, 2> handlers{
-      {{MPI_COMM_WORLD, {}}, {MPI_COMM_SELF, {}}}};
+  // The second follows the first until it is given a handler, which cannot be undone.
+  std::pair<MPI_Comm, MPI_Errhandler> both[]{{MPI_COMM_WORLD, {}}, {MPI_COMM_SELF, {}}};
+  const std::span handlers{both, self_has_handler ? 2U : 1U};
   for (auto& [comm, handler] : handlers) {
     support::check_mpi(PMPI_Comm_get_errhandler(comm, &handler), "MPI_Comm_get_errhandler");
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);

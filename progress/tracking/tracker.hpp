@@ -82,7 +82,7 @@ class Tracker {
   void for_each_peer(const Awaited& awaited, auto visit);
 
   // For the thread: stops it from waking for requests that only wait for the program's MPI_Wait.
-  void drop_complete_requests();
+  void drop_complete_requests(bool self_has_handler);
 
   [[nodiscard]] bool is_predefined(MPI_Op op) const;
 
@@ -99,6 +99,8 @@ class Tracker {
   bool turns_are_hidden = false;
   // A descriptor that the MPI polls has been ready. Set from inside any call; a hint.
   std::atomic<bool> uses_network{false};
+  // Error handlers that have not returned. Their calls may have freed requests unseen.
+  std::atomic<int> unfinished_handlers{0};
 
  private:
   LocalMembers* search(MPI_Win handle);

@@ -52,6 +52,9 @@ const char* Descriptors::name() {
 
 // In every library, since an MPI polls through others: libevent, UCX or libfabric.
 void Descriptors::after_mpi_init() {
+  // The look-ups wait for any dlopen in progress, so that these objects at least are whole.
+  int whole = 0;
+  loader::for_each_object([&](const loader::Object&) { ++whole; });
   using loader::find_import;
   if (!find_import(real_poll, "poll", "libc.") ||
       !find_import(real_checked_poll, "__poll_chk", "libc.") ||
@@ -63,7 +66,7 @@ void Descriptors::after_mpi_init() {
   loader::for_each_object([&](const loader::Object& object) {
     // One that defines them stands in front of the C library's, and would call itself.
     const bool defines = object.find("poll") != nullptr || object.find("epoll_wait") != nullptr;
-    if (!defines && !object.file_name().empty()) loader::hook_imports(object, hooks);
+    if (whole-- > 0 && !defines && !object.file_name().empty()) loader::hook_imports(object, hooks);
   });
 }
 

@@ -26,11 +26,16 @@ struct Ungated {};
 struct Harmless : Ungated {
   static auto apply(auto* function, auto... arguments) { return function(arguments...); }
 };
-// The base of rules that also apply to nested calls: a callback may complete the program's request.
+// The base of rules that apply to all nested calls: a callback may complete the program's request.
+// Another rule applies to a callback's call if its matters_in_callback(tracker, arguments...)
+// holds.
 struct Completion {};
 struct Plain {
   static auto apply(Tracker&, auto call, auto...) { return call(); }
 };
+
+// Any thread may make these calls while another is inside MPI, at any thread level.
+struct AtAnyTime : Plain {};
 
 template <WaitKind kind>
 class FullPath {
@@ -41,6 +46,7 @@ class FullPath {
       run_deferred_handlers();
     }
     this_thread.on_full_path = true;
+    if (kind == WaitKind::io) this_thread.in_file_call = true;
     if (kTimed && wrappers.timed) [[unlikely]] {
       begin_ = Clock::now();
       Descriptors::noting = true;
@@ -50,6 +56,7 @@ class FullPath {
     if (kind != WaitKind::test && kind != WaitKind::rma_sync) tracker.rank_state.capture();
     if (kTimed && kind != WaitKind::rma) {
       tracker.sleeper.note_return();
+      if (kind != WaitKind::test) tracker.sleeper.note_blocked();
       if (!wrappers.sees_turns) bump(tracker.gate.bell().turns);
     }
   }
@@ -59,6 +66,7 @@ class FullPath {
     }
     tracker_.gate.leave();
     this_thread.on_full_path = this_thread.awaits = false;
+    if (kind == WaitKind::io) this_thread.in_file_call = false;
     tracker_.sleeper.after_call();
   }
   FullPath(const FullPath&) = delete;
@@ -81,20 +89,6 @@ class FullPath {
   Clock::time_point begin_;
 };
 
-// The gate's plain stores are for one thread at a time, and any may call MPI_Info_set and the like
-// at any time.
-class HeldCall {
- public:
-  explicit HeldCall(Tracker& tracker) : tracker_{tracker} { tracker.gate.hold(); }
-  ~HeldCall() { tracker_.sleeper.release(); }
-  HeldCall(const HeldCall&) = delete;
-  HeldCall& operator=(const HeldCall&) = delete;
-
- private:
-  Tracker& tracker_;
-  Nested nested_;
-};
-
 // One copy serves all functions with the same rule and signature.
 template <WaitKind kind, class Rule, class Result, class... Arguments>
 [[gnu::noinline]] Result take_full_path(const MpiFunction& function, Arguments... arguments) {
@@ -104,26 +98,28 @@ template <WaitKind kind, class Rule, class Result, class... Arguments>
   if (tracker == nullptr) return real(arguments...);
   const auto call = [=] { return real(arguments...); };
   if constexpr (kind == WaitKind::local && std::is_base_of_v<Plain, Rule>) {
-    if (!this_thread.initialized_mpi && !this_thread.on_full_path) {
-      const HeldCall held{*tracker};
-      return Rule::apply(*tracker, call, arguments...);
+    // The gate's plain stores are for one thread at a time.
+    if ((std::is_same_v<Rule, AtAnyTime> || !this_thread.initialized_mpi) &&
+        !this_thread.on_full_path) {
+      tracker->gate.hold();
+      this_thread.on_full_path = this_thread.holds_gate = true;
+      const Result result = call();
+      this_thread.on_full_path = this_thread.holds_gate = false;
+      tracker->sleeper.release();
+      return result;
     }
   }
   if (is_nested(*tracker)) [[unlikely]] {
-    return std::is_base_of_v<Completion, Rule> ? Rule::apply(*tracker, call, arguments...) : call();
+    bool applies = std::is_base_of_v<Completion, Rule>;
+    if constexpr (requires { Rule::matters_in_callback(*tracker, arguments...); }) {
+      applies = !this_thread.beside_gate && !this_thread.in_file_call &&
+                Rule::matters_in_callback(*tracker, arguments...);
+    }
+    return applies ? Rule::apply(*tracker, call, arguments...) : call();
   }
   const FullPath<kind> path{*tracker, function};
   return Rule::apply(*tracker, call, arguments...);
 }
-
-// A destructor, because a callback may throw through MPI.
-struct FastPathExit {
-  [[gnu::always_inline]] ~FastPathExit() {
-    tracker.gate.leave_plain();
-    tracker.sleeper.after_call();
-  }
-  Tracker& tracker;
-};
 
 // A rule has a fast path if it defines is_fast(tracker, arguments...). That runs before the gate is
 // taken, so it must not call MPI, nor read what the progress thread writes.
@@ -138,10 +134,12 @@ template <WaitKind kind, class Rule, class Result, class... Arguments>
       Tracker* const tracker = wrappers.fast.load(std::memory_order_relaxed);
       if (tracker != nullptr && !this_thread.on_full_path &&
           Rule::is_fast(*tracker, arguments...) && tracker->gate.try_enter_plain()) [[likely]] {
-        const FastPathExit on_return{*tracker};
         // Even a small message may be in a GPU's memory.
         if (kind == WaitKind::local) tracker->rank_state.capture_gpus();
-        return real(arguments...);
+        const Result result = real(arguments...);
+        tracker->gate.leave_plain();
+        tracker->sleeper.after_call();
+        return result;
       }
     }
     return take_full_path<kind, Rule, Result>(function, arguments...);

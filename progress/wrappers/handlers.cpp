@@ -35,19 +35,22 @@ void run_deferred_handlers() {
   }
 }
 
-OutsideMpi::OutsideMpi() {
+void run_handler(const std::function<void()>& handler) {
   Tracker* const tracker = wrappers.in_use.load();
-  if (tracker == nullptr || this_thread.beside_gate || !is_nested(*tracker)) return;
-  was_on_full_path_ = std::exchange(this_thread.on_full_path, false);
+  if (tracker == nullptr || this_thread.beside_gate || wrappers.handlers_run_locked ||
+      !is_nested(*tracker)) {
+    return handler();
+  }
+  const bool on_full_path = std::exchange(this_thread.on_full_path, false);
+  const bool holds_gate = std::exchange(this_thread.holds_gate, false);
   this_thread.awaits = false;
-  left_ = tracker;
-  tracker->gate.leave();
-}
-
-OutsideMpi::~OutsideMpi() {
-  if (left_ == nullptr) return;
-  left_->gate.enter();
-  this_thread.on_full_path = was_on_full_path_;
+  ++tracker->unfinished_handlers;
+  holds_gate ? tracker->sleeper.release() : tracker->gate.leave();
+  handler();
+  holds_gate ? tracker->gate.hold() : tracker->gate.enter();
+  --tracker->unfinished_handlers;
+  this_thread.on_full_path = on_full_path;
+  this_thread.holds_gate = holds_gate;
 }
 
 }  // namespace overlap::progress

@@ -13,19 +13,8 @@ namespace overlap::progress {
 void defer_handler(std::function<void()> handler);
 void run_deferred_handlers();
 
-// A handler may call MPI, so the thread may too. And one that leaves by longjmp then leaves no call
-// open behind it.
-class OutsideMpi {
- public:
-  OutsideMpi();
-  ~OutsideMpi();
-  OutsideMpi(const OutsideMpi&) = delete;
-  OutsideMpi& operator=(const OutsideMpi&) = delete;
-
- private:
-  Tracker* left_ = nullptr;
-  bool was_on_full_path_ = false;
-};
+// Runs it as if outside MPI, so that one which throws or leaves by longjmp leaves no call open.
+void run_handler(const std::function<void()>& handler);
 
 template <class Handle>
 class Handlers {
@@ -68,8 +57,7 @@ class Handlers {
         handler(&kept, &kept_code, "on the progress thread", nullptr);
       });
     }
-    const OutsideMpi meanwhile;
-    handler(object, code, extra, nullptr);
+    run_handler([=] { handler(object, code, extra, nullptr); });
   }
 
   static inline constinit std::array<std::atomic<Function*>, kMost> handlers_{};

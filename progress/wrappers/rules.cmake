@@ -33,7 +33,9 @@ set(rules
     "Comm_free" local "FreeObject<ObjectKind::comm>"
     "Type_free" local "FreeObject<ObjectKind::type>"
     "(Comm|Win|File|Session)_create_errhandler|Errhandler_create" local CreateHandler
+    "Comm_set_errhandler|Errhandler_set" local SetHandler
     "Op_create(_x)?" local CreateOp
+    "Info_.*|Errhandler_free|(Add|Remove)_error_.*" local AtAnyTime
 
     "Send|Rsend" send "Transfer<Need::message>"
     "Ssend" send "Transfer<Need::synchronous>"

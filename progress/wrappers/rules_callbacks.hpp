@@ -10,8 +10,12 @@ using ObjectKind = Destructors::Kind;
 
 template <ObjectKind kind>
 struct SetAttribute {
+  static bool matters_in_callback(Tracker& tracker, auto, int key, auto) {
+    return key != tracker.neighbours.key();
+  }
   static int apply(Tracker& tracker, auto call, auto object, auto...) {
     const int result = call();
+    const Nested ours;
     if (result == MPI_SUCCESS) tracker.destructors.mark<kind>(object);
     return result;
   }
@@ -19,6 +23,7 @@ struct SetAttribute {
 
 template <ObjectKind kind>
 struct FreeObject {
+  static bool matters_in_callback(auto&&...) { return true; }
   static int apply(Tracker& tracker, auto call, auto* object) {
     // MPI itself reports a bad handle, and only once.
     bool valid = object != nullptr;
@@ -28,7 +33,7 @@ struct FreeObject {
     } else {
       valid = valid && *object != MPI_DATATYPE_NULL;
     }
-    if (valid) tracker.destructors.before_free<kind>(*object);
+    if (const Nested ours; valid) tracker.destructors.before_free<kind>(*object);
     return call();
   }
 };
@@ -36,9 +41,15 @@ struct FreeObject {
 struct CreateHandler : Plain {
   template <class Handle>
   static void adjust(void (*&handler)(Handle*, int*, ...), MPI_Errhandler*) {
-    if (wrappers.tracker.load() != nullptr && !this_thread.on_full_path) {
+    if (wrappers.tracker.load() != nullptr && !this_thread.in_file_call) {
       handler = Handlers<Handle>::stand_in_for(handler);
     }
+  }
+};
+
+struct SetHandler : Plain {
+  static void adjust(MPI_Comm comm, MPI_Errhandler) {
+    if (comm == MPI_COMM_SELF) wrappers.self_has_handler = true;
   }
 };
 

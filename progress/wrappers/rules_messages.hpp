@@ -107,6 +107,12 @@ struct PostTransfer : FastIfSmall<need> {
 // For operations with no single peer. A reduction gives the position of its MPI_Op.
 template <bool persistent, int op_position = -1>
 struct Post {
+  // Others may be the MPI's own, which it completes unseen.
+  static bool matters_in_callback(Tracker& tracker, auto... arguments) {
+    if constexpr (op_position >= 0)
+      return !tracker.is_predefined(argument<op_position>(arguments...));
+    return false;
+  }
   static int apply(Tracker& tracker, auto call, auto... arguments) {
     Operation operation = tracker.with_anyone();
     operation.persistent = persistent;

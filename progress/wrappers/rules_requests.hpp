@@ -23,7 +23,7 @@ class Handles {
   std::unique_ptr<MPI_Request[]> many_;
 };
 
-struct StartAll {
+struct StartAll : Completion {
   static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests) {
     if (count <= 0 || requests == nullptr) return call();
     Handles before{requests, count};
@@ -41,7 +41,7 @@ struct StartAll {
   }
 };
 
-struct Start {
+struct Start : Completion {
   static int apply(Tracker& tracker, auto call, MPI_Request* request) {
     return StartAll::apply(tracker, call, 1, request);
   }

@@ -11,6 +11,8 @@ namespace overlap::progress {
 struct ThreadState {
   bool on_full_path;  // Or it is our thread, or runs our own code; see is_nested().
   bool beside_gate;   // The latter two.
+  bool holds_gate;    // For the present call, in place of entering it.
+  bool in_file_call;
   bool is_progress_thread;
   bool initialized_mpi;
   bool ignores_errors;  // Ours, while it asks about the program's requests.
@@ -35,11 +37,12 @@ struct WrapperState {
   // and also while calls need more than the fast path does.
   std::atomic<Tracker*> fast{nullptr};
   std::atomic<bool> has_deferred{false};  // An error handler waits for the program's next call.
-  std::atomic<bool> has_user_op{false};
+  std::atomic<bool> has_user_op{false}, self_has_handler{false};
 
   // These are written inside MPI_Init, or by the first progress_init.
   bool timed = false;
-  bool sees_turns = true;  // Whether the MPI calls engine_turned().
+  bool handlers_run_locked = false;  // Then our thread would block inside MPI during one.
+  bool sees_turns = true;            // Whether the MPI calls engine_turned().
 };
 inline constinit WrapperState wrappers;
 

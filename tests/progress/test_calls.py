@@ -15,6 +15,10 @@ def test_calls(scenario, name):
     scenario(name)
 
 
+def test_a_hook_runs_while_a_threaded_program_is_blocked(scenario):
+    scenario("hook_beside_a_blocked_program", "multiple")
+
+
 @pytest.mark.parametrize("level", ["single", "funneled"])
 def test_too_low_a_thread_level_is_an_error(scenario, level):
     scenario("thread_level_too_low", level)

@@ -1,4 +1,4 @@
-foreach(name starved habits mix controller tracking safety short_calls)
+foreach(name starved habits mix controller tracking safety callbacks short_calls)
   add_executable(preload_${name} ${name}.cpp)
   target_link_libraries(preload_${name} PRIVATE $<$<STREQUAL:${name},controller>:progress>
                                                 mpi_headers MPI::MPI_C Threads::Threads)
@@ -10,6 +10,6 @@ target_link_libraries(preload_tool PRIVATE mpi_headers MPI::MPI_C)
 
 overlap_pytest(preload_progress FILES test_progress.py LABELS mpi sanitize)
 overlap_pytest(preload_habits FILES test_habits.py test_launch.py test_abis.py LABELS mpi)
-overlap_pytest(preload_safety FILES test_safety.py test_loading.py LABELS mpi)
+overlap_pytest(preload_safety FILES test_safety.py test_callbacks.py test_loading.py LABELS mpi)
 overlap_pytest(preload_programs FILES test_languages.py test_applications.py test_tracking.py
                LABELS mpi)

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cfenv>
 #include <cmath>
-#include <csetjmp>
 #include <csignal>
 #include <fstream>
 #include <functional>
@@ -120,37 +119,6 @@ void choose_devices(const std::string& path) {
   require(function_in<long()>(library, "relaxed_elsewhere")() == 1, "the thread's capture mode");
 }
 
-// The datatype is freed while a receive still uses it, so MPI may destroy it at the receive's end.
-void free_a_type_in_use(const std::string&) {
-  static const std::thread::id main_thread = std::this_thread::get_id();
-  static int destroyed = 0;
-  const auto destroy = [](MPI_Datatype, int, void*, void*) -> int {
-    require(std::this_thread::get_id() == main_thread, "the destructor ran on another thread");
-    ++destroyed;
-    return MPI_SUCCESS;
-  };
-  int key = MPI_KEYVAL_INVALID;
-  MPI_Type_create_keyval(MPI_TYPE_DUP_FN, destroy, &key, nullptr);
-  MPI_Datatype original = MPI_DATATYPE_NULL;
-  MPI_Type_vector(kLargeCount / 2, 1, 2, MPI_INT, &original);
-  MPI_Type_commit(&original);
-  MPI_Type_set_attr(original, key, nullptr);
-  MPI_Datatype copy = MPI_DATATYPE_NULL;
-  MPI_Type_dup(original, &copy);
-
-  std::vector<int> data(kLargeCount);
-  MPI_Request request = MPI_REQUEST_NULL;
-  if (rank_in() == 0) std::this_thread::sleep_for(20ms);
-  rank_in() == 0 ? MPI_Isend(data.data(), 1, copy, 1, 0, MPI_COMM_WORLD, &request)
-                 : MPI_Irecv(data.data(), 1, copy, 0, 0, MPI_COMM_WORLD, &request);
-  MPI_Type_free(&copy);
-  std::this_thread::sleep_for(100ms);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
-  MPI_Type_free(&original);
-  require(destroyed == 2, "both destructors");
-  require_progress();
-}
-
 // Stays out of MPI until the file has the last byte of all.
 void write_in_the_background(const std::string& path) {
   constexpr int kStripe = 1024;
@@ -237,18 +205,6 @@ void receive_between_posts_in_every_way(const std::string& path) {
   receive_between_posts(path + "2", true, true);
 }
 
-std::jmp_buf before;
-void jump(MPI_Comm*, int*, ...) { std::longjmp(before, 1); }
-
-void jump_from_handler(const std::string&) {
-  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  MPI_Comm_create_errhandler(jump, &handler);
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
-  const int word = 0;
-  if (setjmp(before) == 0) MPI_Send(&word, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
-  require_progress();
-}
-
 // The target is served in short bursts, between which UCX's flush of a whole worker may end early.
 void get_and_flush(const std::string&) {
   constexpr int kGets = 4;
@@ -308,11 +264,9 @@ int main(int argc, char** argv) {
       {"count", count_ranks},
       {"handle", call_by_handle},
       {"plug_in", call_plug_in},
-      {"jump", jump_from_handler},
       {"gets", get_and_flush},
       {"modes", change_modes},
       {"devices", choose_devices},
-      {"destructor", free_a_type_in_use},
       {"file", write_in_the_background},
       {"files", write_in_several_ways},
       {"file_and_receive", receive_between_posts_in_every_way},

@@ -14,6 +14,7 @@ int main(int count, char** words) {
   return job();
 }
 """
+JOB = "#include <mpi.h>\nint job(void) { return MPI_Init(0, 0) || MPI_Finalize(); }\n"
 # Passes for the MPI, and has a call that no header has.
 NEWER_MPI = """
 void PMPI_Wtime(void) {}
@@ -35,6 +36,11 @@ int main(void) {
   return !printf("%d %s", MPI_Future_call(1, 1, 1, 1, 1, 1, 2, 3), where.dli_fname);
 }
 """
+
+
+def linking(build, name):
+    folder = build.root / "lib"
+    return ["-Wl,--no-as-needed", f"-L{folder}", f"-Wl,-rpath,{folder}", f"-l{name}"]
 
 
 def test_a_function_that_is_looked_up_by_handle(preloaded):
@@ -92,6 +98,47 @@ def test_a_tool_may_find_the_mpi_with_rtld_next(preloaded, build, compiled, orde
     done = build.mpirun(2, "/usr/bin/env", f"LD_PRELOAD={both}", build.program("preload_starved"),
                         "nonblocking")
     assert (done.stdout.count("tool"), done.stdout.count("done"), done.stderr) == (2, 1, "")
+
+
+def test_a_linked_tool_whose_constructor_comes_first_reaches_the_wrappers(build, compiled):
+    tool = compiled("tool.so", """#define _GNU_SOURCE
+        #include <dlfcn.h>
+        void* found;
+        __attribute__((constructor)) static void early(void) {
+          found = dlsym(RTLD_DEFAULT, "PMPI_Wait");
+        }""", "-Wl,--no-as-needed", mpi=True)
+    program = compiled("a", """#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdio.h>
+        extern void* found;
+        int main(void) { Dl_info at; return !dladdr(found, &at) || puts(at.dli_fname) < 0; }""",
+                       *linking(build, "progress"), tool, mpi=True)
+    assert "libprogress" in run([program]).stdout
+
+
+def test_the_preload_may_be_linked_into_a_library(build, compiled):
+    library = compiled("libjob.so", JOB, *linking(build, "progress_preload"), mpi=True)
+    program = compiled("a", "int job(void);\nint main(void) { return job(); }\n", library)
+    assert "report for 2 ranks" in build.mpirun(2, program, env={"PROGRESS_REPORT": 1}).stderr
+
+
+def test_old_ucx_workers_keep_the_thread_off_where_loads_are_not_seen(
+        preloaded, build, compiled, tmp_path):
+    if build.family != "openmpi" or build.mpi_version >= (4, 2):
+        pytest.skip("later versions ask for workers that any thread may use")
+    program = compiled("a", JOB + "int main(void) { return job(); }\n", "-pg", mpi=True)
+    done = preloaded(program, ranks=1, cwd=tmp_path, env={
+        "OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"})
+    assert "the thread stays off: this Open MPI makes single-threaded" in done.stderr
+
+
+def test_a_librarys_own_pointer_to_poll_keeps_its_value(preloaded, compiled):
+    library = compiled("libown.so", "#include <poll.h>\nvoid* waiter = poll;\n"
+                       "void** own(void) { return &waiter; }\n", "-Wl,-Bsymbolic")
+    program = compiled("a", JOB + "void** own(void);\n"
+                       "int main(void) { return *own() = 0, job() || *own(); }\n", library,
+                       mpi=True)
+    preloaded(program, ranks=1)
 
 
 def test_a_constructor_may_wait_for_a_thread_that_calls_mpi(preloaded, compiled):

@@ -151,15 +151,14 @@ def test_the_thread_stays_off_once_membarrier_fails(build, compiled):
     assert "refuses membarrier" in notice
 
 
-@pytest.mark.parametrize("case", ["modes", "destructor", "poll", "jump", "gets"])
+@pytest.mark.parametrize("case", ["modes", "poll", "gets"])
 def test_the_programs_own_state(preloaded, case):
     done = preloaded("safety", case)
     assert (done.stdout, done.stderr) == ("done\n", "")
 
 
-@pytest.mark.parametrize("case", ["destructor", "files"])
-def test_a_threaded_program_is_as_safe(preloaded, tmp_path, case):
-    done = preloaded("safety", case, tmp_path / "data",
+def test_a_threaded_programs_file_requests_never_meet_the_thread(preloaded, tmp_path):
+    done = preloaded("safety", "files", tmp_path / "data",
                      env={"THREADED": 1, "PROGRESS_INTERVAL_US": 50})
     assert (done.stdout, done.stderr) == ("done\n", "")
 

@@ -77,6 +77,23 @@ void hook_and_scope() {
   REQUIRE(hooked == seen);
 }
 
+// Rank 1's hook answers while its program is blocked, waiting for rank 0.
+void hook_beside_a_blocked_program() {
+  const auto answer = [](void*) {
+    int asked = 0;
+    MPI_Iprobe(0, 1, MPI_COMM_WORLD, &asked, MPI_STATUS_IGNORE);
+    if (asked != 0) MPI_Recv(nullptr, 0, MPI_INT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  };
+  if (rank == 1) REQUIRE_OK(progress_set_hook(answer, nullptr));
+  const progress::Scope scope;
+  exchange_round_ring();
+  if (rank == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    MPI_Ssend(nullptr, 0, MPI_INT, 1, 1, MPI_COMM_WORLD);
+  }
+  exchange_round_ring();
+}
+
 // By the kernel's account, not the library's.
 std::chrono::nanoseconds cpu_time_of_other_threads() {
   const auto read = [](clockid_t clock) {
@@ -138,6 +155,7 @@ Table calls() {
           {"bad_variable", bad_variable},
           {"bad_option_on_one_rank", bad_option_on_one_rank},
           {"hook_and_scope", hook_and_scope},
+          {"hook_beside_a_blocked_program", hook_beside_a_blocked_program},
           {"rests_after_stop", rests_after_stop},
           {"placements", placements}};
 }
