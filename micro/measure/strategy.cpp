@@ -31,6 +31,10 @@ Strategy::Strategy(const Mode& mode)
       finalize_{library_.require<Call>("progress_finalize")} {
   library_.bind_to_itself("progress_");
   adopt_new_threads();
+  // Its wrappers are now in front of every mode's MPI calls, and must be idle outside its own.
+  const auto open = library_.find<decltype(progress_private_port)>("progress_private_port");
+  if (open != nullptr && open != progress_private_port) port_ = open(loader::kPortRevision);
+  if (port_ != nullptr) port_->use_wrappers(false);
 }
 
 std::string Strategy::init() {
@@ -46,10 +50,12 @@ void Strategy::enter() {
   tally();
   entered_ = true;
   known_ = all_threads();
+  if (port_ != nullptr) port_->use_wrappers(true);
 }
 
 void Strategy::leave() {
   if (!entered_) return;
+  if (port_ != nullptr) port_->use_wrappers(false);
   adopt_new_threads();
   const auto give_up = std::chrono::steady_clock::now() + kLongestWaitForRest;
   for (double before_us = 0; std::exchange(before_us, cpu_us()) != before_us &&

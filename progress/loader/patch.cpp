@@ -63,6 +63,25 @@ bool Patch::apply() {
   return writable;
 }
 
+// Null unless a libprogress that was loaded before this one has hooked the name.
+void* earlier_hook(const char* name, void* known) {
+  std::optional<Object> earlier;
+  const auto self = find_object([&](const Object& object) {
+    if (object.contains(reinterpret_cast<void*>(earlier_hook))) return true;
+    if (object.find("progress_private_port") != nullptr) earlier = object;
+    return false;
+  });
+  if (!self || !earlier) return nullptr;
+  if (earlier->contains(known)) return known;
+  void* hook = nullptr;
+  for_each_object([&](const Object& object) {
+    object.for_each_import([&](const char* imported, void** slot) {
+      if (std::strcmp(imported, name) == 0 && earlier->contains(*slot)) hook = *slot;
+    });
+  });
+  return hook;
+}
+
 }  // namespace
 
 bool hook_imports(const Object& object, std::span<const Hook> hooks) {
@@ -108,7 +127,8 @@ bool redefine(const Object& library, const std::function<void*(const char*, void
   return done;
 }
 
-void* find_import(const char* name, std::string_view file) {
+void* find_import(const char* name, std::string_view file, void* known) {
+  if (void* hook = earlier_hook(name, known)) return hook;
   if (void* address = dlsym(RTLD_DEFAULT, name)) return address;
   dlerror();  // The program must not read it.
   return find_loaded(name, file);

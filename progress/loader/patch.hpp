@@ -26,10 +26,12 @@ bool redefine(const Object& library, const std::function<void*(const char*, void
 
 // What a library that needs `file` gets for `name`, or null. The global scope comes first, as it
 // does for that library. Not from inside for_each_object.
-void* find_import(const char* name, std::string_view file);
+// A benchmark can load a second libprogress as a strategy. That one gets the first one's hook, so
+// that its own leads on to it. `known` is the last result, since our hook may have replaced theirs.
+void* find_import(const char* name, std::string_view file, void* known = nullptr);
 template <class Function>
 bool find_import(Function*& result, const char* name, std::string_view file) {
-  result = reinterpret_cast<Function*>(find_import(name, file));
+  result = reinterpret_cast<Function*>(find_import(name, file, reinterpret_cast<void*>(result)));
   return result != nullptr;
 }
 

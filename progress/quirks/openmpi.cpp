@@ -47,17 +47,23 @@ int on_turn() {
 // none. Our thread must not really yield: the rank would then run, and wait for the gate.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool* found_none = nullptr;
 
-int on_yield() { return found_none != nullptr ? (*found_none = true, 0) : sched_yield(); }
+int (*real_yield)();  // Set before the hook is.
+
+int on_yield() { return found_none != nullptr ? (*found_none = true, 0) : real_yield(); }
+
+bool hook_yield() {
+  const loader::Hook hook{"sched_yield", on_yield};
+  const auto engine = loader::find_object(
+      [](const loader::Object& object) { return object.find("opal_progress") != nullptr; });
+  return engine && loader::find_import(real_yield, hook.name, "libc.") &&
+         loader::hook_imports(*engine, {&hook, 1});
+}
 
 class TellingPoll final : public Poll {
  public:
   TellingPoll() {
-    const loader::Hook hook{"sched_yield", on_yield};
-    const auto engine = loader::find_object(
-        [](const loader::Object& object) { return object.find("opal_progress") != nullptr; });
-    if (engine && loader::hook_imports(*engine, {&hook, 1})) {
-      set_yield_ = internal<bool(bool)>("opal_progress_set_yield_when_idle");
-    }
+    static const bool hooked = hook_yield();  // Once, since a second libprogress may come in front.
+    if (hooked) set_yield_ = internal<bool(bool)>("opal_progress_set_yield_when_idle");
     // Version 5 can be set to yield in another way.
     int turns = 0;
     while (turns < 64 && (*this)()) ++turns;

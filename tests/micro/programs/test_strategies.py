@@ -42,7 +42,9 @@ def test_the_example_and_our_own_library_serve_an_origin_as_strategies(build, tm
     modes = f"none,mine={library(build, 'example_strategy')},ours={ours}," \
             f"copy={shutil.copy(ours, tmp_path)}"
     result = launch(build, "overlap_passive", f"--window create --modes {modes} -i 3 "
-                    f"--max-time 30 -o {tmp_path}", link=True)
+                    f"--max-time 30 -o {tmp_path}", link=True, env={"PROGRESS_REPORT": 1})
+    # The report is of the linked library. The copy hooks the same calls, and must pass them on.
+    assert int(re.search(r"woken by: (\d+) events", result.stderr)[1]) > 0
     samples = read_csv(tmp_path / "samples.csv")
     # The target works for 40 ms. A loaded machine only makes that longer.
     none, *served = (sorted(float(each["time_us"]) for each in samples
