@@ -163,6 +163,7 @@ void Process::join_node(NodeRegistry& registry, bool with_thread, int asked) {
   }
   if (!destination.empty()) delivery_.emplace(destination, settings_.local);
   wrappers.timed = Waiter::counts_unserved = delivery_ && with_thread;
+  wrappers.observes = settings_.mode == Mode::observe;
   if (const std::string why = why_ranks_cannot_meet(registry); !why.empty() && !settings_.local) {
     notice_once(HoldsFor::rank, "a rank cannot meet the others of its node (" + why +
                                     "), so it has no doorbell, and the timer serves it");

@@ -51,6 +51,12 @@ class Sleeper {
     lately_.store(0, std::memory_order_relaxed);
     bell_.ring();
   }
+  void note_leaving() { left_.store(Clock::now(), std::memory_order_relaxed); }
+  [[nodiscard]] Clock::time_point left() const { return left_.load(std::memory_order_relaxed); }
+  // Whether the descriptors have been on since then, and have brought no work.
+  [[nodiscard]] bool heard_nothing() const {
+    return listening() && returned_.load(std::memory_order_relaxed) != kNever;
+  }
   // It has come back to MPI to communicate, and not only to post.
   [[gnu::always_inline]] void note_return() {
     if (returned_.load(std::memory_order_relaxed) == kNever) [[unlikely]] {

@@ -50,6 +50,9 @@ class FullPath {
     if (kTimed && wrappers.timed) [[unlikely]] {
       begin_ = Clock::now();
       Descriptors::noting = true;
+      if (kind == WaitKind::wait && wrappers.observes && tracker.sleeper.heard_nothing()) {
+        this_thread.wait_began = begin_;
+      }
     }
     tracker.gate.enter();
     // A test or a flush leaves nothing new for the thread to compute.
@@ -80,6 +83,8 @@ class FullPath {
                                        Clock::time_point begin) {
     const Duration took = Clock::now() - begin;
     Descriptors::noting = false;
+    this_thread.wait_began = {};
+    if (wrappers.observes) tracker.sleeper.note_leaving();
     const std::lock_guard lock{tracker.mutex};
     tracker.waits.add(kind, took, function.name);
   }

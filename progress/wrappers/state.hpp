@@ -20,8 +20,9 @@ struct ThreadState {
   bool awaits;          // Whether `awaited` describes the present call.
   Awaited awaited;
   Waiter waiter;
-  unsigned turns;            // Of MPI's engine.
-  std::uint64_t calls_seen;  // Bell::calls, a few turns ago.
+  Clock::time_point wait_began;  // For `observe`, if nothing had arrived before it.
+  unsigned turns;                // Of MPI's engine.
+  std::uint64_t calls_seen;      // Bell::calls, a few turns ago.
   // The last datatype whose size was asked. A stale entry only misjudges the work.
   MPI_Datatype type;
   int type_bytes;
@@ -40,7 +41,7 @@ struct WrapperState {
   std::atomic<bool> has_user_op{false}, self_has_handler{false};
 
   // These are written inside MPI_Init, or by the first progress_init.
-  bool timed = false;
+  bool timed = false, observes = false;
   bool handlers_run_locked = false;  // Then our thread would block inside MPI during one.
   bool sees_turns = true;            // Whether the MPI calls engine_turned().
 };

@@ -19,6 +19,16 @@ constexpr unsigned kTurnsPerLook = 4;
   }
 }
 
+// If a wait's first turns are busy although nothing has arrived, that work has lain here since the
+// program left MPI. Open MPI sends nothing of an in-place MPI_Iallreduce until then.
+[[gnu::noinline]] void count_own_work(Tracker& tracker) {
+  constexpr int kBusyTurns = 2;  // In wake-ups. Idle turns with cold caches take half of one.
+  const Clock::time_point began = std::exchange(this_thread.wait_began, {});
+  if (Clock::now() - began > kBusyTurns * tracker.wakeup_cost.load()) {
+    tracker.gate.bell().add_unserved(tracker.sleeper.left(), began);
+  }
+}
+
 }  // namespace
 
 void descriptor_was_served() {
@@ -40,6 +50,7 @@ void engine_turned(bool found_work) {
   if (std::exchange(this_thread.calls_seen, calls) == calls) {
     tracker->sleeper.note_return();
     tracker->sleeper.note_blocked();
+    if (this_thread.wait_began != Clock::time_point{}) count_own_work(*tracker);
   }
   if (this_thread.awaits) look_at_peers(*tracker);
 }

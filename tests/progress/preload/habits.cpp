@@ -200,6 +200,22 @@ void stall(const Arguments& arguments) {
                  : MPI_Recv(&word, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+// Both ranks stay out of MPI with reductions posted.
+void postpone(const Arguments&) {
+  std::vector<std::vector<int>> parts(16, std::vector<int>(kLargeCount / 4));
+  for (const auto time : {20ms, 400ms}) {
+    std::vector<MPI_Request> requests;
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (std::vector<int>& part : parts) {
+      MPI_Iallreduce(MPI_IN_PLACE, part.data(), kLargeCount / 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
+                     &requests.emplace_back());
+    }
+    std::this_thread::sleep_for(time);
+    std::vector<MPI_Status> statuses(requests.size());
+    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), statuses.data());
+  }
+}
+
 // Rank 1 stays out of MPI while rank 0 waits for it.
 void neglect(const Arguments&) {
   alignas(16) long cells[2] = {};
@@ -289,14 +305,23 @@ int main(int argc, char** argv) {
   }
   MPI_Init(&argc, &argv);
   if (arguments[1] == "no_finalize") return MPI_Barrier(MPI_COMM_WORLD);
-  const Cases cases{{"io", write_and_read},   {"spawn", spawn},
-                    {"fork", fork_and_exit},  {"mistakes", make_mistakes},
-                    {"churn", churn},         {"stall", stall},
-                    {"neglect", neglect},     {"wait", wait_to_be_killed},
-                    {"late", finalize_late},  {"late_poll", poll_late},
-                    {"abort", abort_job},     {"locks", show_locks},
-                    {"goodbye", say_goodbye}, {"second_thread", call_from_a_second_thread},
-                    {"chdir", change_folder}, {"unwrapped", show_unwrapped}};
+  const Cases cases{{"io", write_and_read},
+                    {"spawn", spawn},
+                    {"fork", fork_and_exit},
+                    {"mistakes", make_mistakes},
+                    {"churn", churn},
+                    {"stall", stall},
+                    {"neglect", neglect},
+                    {"postpone", postpone},
+                    {"wait", wait_to_be_killed},
+                    {"late", finalize_late},
+                    {"late_poll", poll_late},
+                    {"abort", abort_job},
+                    {"locks", show_locks},
+                    {"goodbye", say_goodbye},
+                    {"second_thread", call_from_a_second_thread},
+                    {"chdir", change_folder},
+                    {"unwrapped", show_unwrapped}};
   cases.at(arguments[1])(arguments);
   MPI_Finalize();
 }

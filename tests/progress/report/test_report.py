@@ -88,6 +88,13 @@ def test_unserved_time_is_the_targets_and_not_the_origins(preloaded, tmp_path, l
     assert target > 0.2 > origin
 
 
+def test_unserved_time_includes_a_reduction_that_mpi_has_not_begun(preloaded, tmp_path):
+    env = {"PROGRESS_MODE": "observe", "PROGRESS_REPORT": tmp_path / "r"}
+    preloaded("habits", "postpone", link="hosts", env=env)
+    report = json.loads((tmp_path / "r").read_text())
+    assert 0.2 < max(rank["unserved_s"] for rank in report["per_rank"]) < report["wall_s"]
+
+
 def test_unserved_time_is_null_where_nothing_announces_work(preloaded, tmp_path):
     env = {"PROGRESS_WAKE": "timer", "PROGRESS_REPORT": tmp_path / "r"}
     preloaded("habits", "neglect", link="hosts", env=env)
