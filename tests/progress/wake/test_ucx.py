@@ -100,6 +100,8 @@ def test_a_worker_that_open_mpi_only_tried_is_no_source(sources, build):
 
 @pytest.mark.skipif(not Path("/usr/include/ucp").exists(), reason="UCX's headers are not installed")
 def test_a_single_threaded_worker_keeps_the_thread_off_only_if_it_stays(preloaded, compiled):
+    if not preloaded.has_ucx:
+        pytest.skip("this MPI does not use UCX")
     env = {**preloaded.needy, "LD_PRELOAD": compiled("mca_trial.so", TRIAL, "-lucp", mpi=True),
            "UCX_TLS": "self,posix"}
     assert preloaded("starved", "passive", "flush", env=env).stdout == "done\n"
