@@ -6,7 +6,7 @@ add_library(progress_thread STATIC thread/policy.cpp thread/progress_thread.cpp 
 target_link_libraries(progress_thread PUBLIC Threads::Threads)
 add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp
             report/report.cpp settings.cpp thread/rank_state.cpp tracking/requests.cpp
-            wake/fabric.cpp)
+            report/lateness.cpp wake/fabric.cpp)
 target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Slow to compile, and never timed.

@@ -70,7 +70,7 @@ class Process {
   void join_node(NodeRegistry& registry, bool with_thread, int asked);
   void warn(int asked) const;
 
-  void contribute_to_report();
+  void contribute_to_report(const std::string& late_because);
 
   static bool mpi_is_active();
   std::unique_lock<std::mutex> lock();

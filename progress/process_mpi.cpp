@@ -6,6 +6,7 @@
 
 #include "progress/process.hpp"
 #include "progress/quirks/quirks.hpp"
+#include "progress/report/lateness.hpp"
 #include "progress/wrappers/state.hpp"
 #include "progress/wrappers/wrappers.hpp"
 #include "support/job_id.hpp"
@@ -227,17 +228,18 @@ void Process::before_mpi_finalize() {
   const auto locked = lock();
   if (!mpi_is_active() || std::exchange(mpi_finalized_, true)) return;
   try {
+    const std::string late_because = delivery_ && thread_ ? why_late(thread_->id()) : "";
     end_thread();
     open_wrappers(false);
     quirks::prepare_finalize();
-    contribute_to_report();
+    contribute_to_report(late_because);
     if (tracker != nullptr) tracker->neighbours.close();
   } catch (const std::exception& error) {
     notice_once(HoldsFor::rank, std::string{"cannot finish in order: "} + error.what());
   }
 }
 
-void Process::contribute_to_report() {
+void Process::contribute_to_report(const std::string& late_because) {
   if (!delivery_) return;
   Tracker* const tracker = tracker_.load();
   RankReport own{.rank = support::world_rank(),
@@ -246,6 +248,7 @@ void Process::contribute_to_report() {
                  .thread = read_stats(),
                  .wakeups_by = counts().wakeups_by,
                  .unserved = {}};
+  write_if_it_fits(late_because, own.late_because);
   const std::lock_guard locked{load_mutex_};
   off_because_.copy(own.off_because.data(), own.off_because.size() - 1);
   if (tracker != nullptr && off_because_.empty() && (where_ || observing_)) {

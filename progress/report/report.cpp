@@ -112,6 +112,11 @@ void print_threads(std::ostream& out, const Report& report, const Summary& summa
     out << "  no events on " << without << " of " << report.ranks.size()
         << " ranks: only the timer serves work from other nodes\n";
   }
+  const auto is_late = [](const RankReport& rank) { return rank.late_because[0] != '\0'; };
+  if (const auto late = std::ranges::find_if(report.ranks, is_late); late != report.ranks.end()) {
+    out << "  late on " << std::ranges::count_if(report.ranks, is_late) << " of "
+        << report.ranks.size() << " ranks: " << late->late_because.data() << '\n';
+  }
   out << "  placement:";
   const char* separator = " ";
   for (const auto& [placement, count] : placed) {
@@ -194,6 +199,7 @@ std::string report_as_json(const Report& report) {
     std::istringstream names{rank.wake_sources.data()};
     entry["wake_sources"] = std::vector<std::string>{std::istream_iterator<std::string>{names}, {}};
     entry["off_because"] = rank.off_because[0] == '\0' ? Json() : Json(rank.off_because.data());
+    entry["late_because"] = rank.late_because[0] == '\0' ? Json() : Json(rank.late_because.data());
     entry["thread_cpu_s"] = cpu_seconds(rank);
     entry["placement"] = kPlacementNames.at(rank.thread.placement);
     entry["cpu"] = rank.thread.cpu < 0 ? Json() : Json(rank.thread.cpu);

@@ -22,6 +22,7 @@ struct RankReport {
   std::array<char, 64> wake_sources{};        // Their names, with spaces between.
   std::array<char, 256> off_because{};
   std::optional<Duration> unserved;  // Empty where it cannot be seen.
+  std::array<char, 160> late_because{};
 };
 
 struct Report {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "progress/report/lateness.hpp"
+
 namespace overlap::progress {
 namespace {
 
@@ -38,6 +40,20 @@ TEST(Report, SumsUpOverTheRanks) {
 TEST(Report, ClaimsNoWaitsThatWereNotTimed) {
   EXPECT_NE(report_as_json(two_ranks("on")).find("\"wait_s\": 3.0,"), std::string::npos);
   EXPECT_EQ(report_as_json(two_ranks("linked")).find("wait"), std::string::npos);
+}
+
+TEST(Report, NamesTheKernelsSettingWhereTheThreadWaitedForItsCpu) {
+  EXPECT_EQ(why_late("900000 4000000 100", "5.14.0-427.el9"), "");
+  EXPECT_EQ(why_late("900000 40000000 3", "5.14.0-427.el9"), "");
+  EXPECT_EQ(why_late("", "5.14.0-427.el9"), "");
+  EXPECT_EQ(why_late("900000 400000000 100", "6.12.1"),
+            "its thread waited 4000 us for a CPU at each wake-up: the node is oversubscribed");
+
+  Report report = two_ranks("on");
+  why_late("900000 400000000 100", "5.14.0-427.el9").copy(report.ranks[1].late_because.data(), 159);
+  EXPECT_NE(report_as_text(report).find("late on 1 of 2 ranks: its thread waited 4000 us for a CPU "
+                                        "at each wake-up: sched_wakeup_granularity_ns is raised"),
+            std::string::npos);
 }
 
 }  // namespace
