@@ -1,5 +1,7 @@
 """Progress over real verbs, on UCX and on libfabric. `scripts/test --fabric` runs this."""
 
+import json
+
 import pytest
 
 
@@ -18,3 +20,19 @@ def test_a_computing_rank_is_served(preloaded, stack, case):
     env = {**stack.env, "PROGRESS_LOCAL": 1}
     assert preloaded("starved", *case, env=env, timeout=240).stdout == "done\n"
     assert stack.packets() > before
+
+
+def report_of_the_target(preloaded, tmp_path, env):
+    env = {"PROGRESS_LOCAL": 1, "PROGRESS_REPORT": tmp_path / "report", **env}
+    assert preloaded("starved", "passive", "flush", env=env, timeout=240).stdout == "done\n"
+    return json.loads(max(tmp_path.glob("report*")).read_text())["per_rank"][-1]
+
+
+def test_the_fabric_wakes_the_thread_by_default(preloaded, stack, tmp_path):
+    report = report_of_the_target(preloaded, tmp_path, stack.env)
+    assert stack.name in report["wake_sources"] and report["wakeups_by"]["event"] >= 5
+
+
+def test_the_timer_serves_when_no_events_are_asked_for(preloaded, stack, tmp_path):
+    report = report_of_the_target(preloaded, tmp_path, {**stack.env, "PROGRESS_WAKE": "timer"})
+    assert report["wake_sources"] == ["timer"] and report["wakeups_by"]["event"] == 0
