@@ -186,7 +186,9 @@ def test_each_rank_names_its_own_profile(bind, tmp_path, profiler, tool, output)
     (["no-such-program"], 2, "cannot run 'no-such-program'")])
 def test_bad_input_gets_one_message(bind, words, status, message):
     done = bind(*words, status=status)
-    assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+    # A newer hwloc first says itself why it cannot read a file.
+    ours, = (line for line in done.stderr.splitlines() if not line.startswith("hwloc/"))
+    assert message in ours and not done.stdout
 
 
 def test_help_and_version(bind, build):
