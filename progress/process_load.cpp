@@ -24,13 +24,16 @@ bool is_defined(const char* name) {
 
 // Not if only a plug-in's local scope has us, or the program was built for gprof.
 bool gets_all_loads() {
-  const void* first = dlsym(dlopen(nullptr, RTLD_LAZY), "__gmon_start__");
-  dlerror();
-  const auto is_ours = [&](const loader::Object& object) {
-    return object.contains(first) && (object.find(loader::kPreloadMark) != nullptr ||
-                                      object.find("progress_private_port") != nullptr);
+  // By dladdr, since the preload hides from the list of objects until its constructor has run.
+  const auto definer = [global = dlopen(nullptr, RTLD_LAZY)](const char* name) {
+    Dl_info found{};
+    const void* address = dlsym(global, name);
+    dlerror();
+    return address != nullptr && dladdr(address, &found) != 0 ? found.dli_fbase : nullptr;
   };
-  return loader::find_object(is_ours).has_value();
+  const void* first = definer("__gmon_start__");
+  return first != nullptr &&
+         (first == definer(loader::kPreloadMark) || first == definer("progress_private_port"));
 }
 
 [[gnu::constructor]] void at_load() { Process::instance().before_constructors(nullptr); }
