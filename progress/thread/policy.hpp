@@ -7,6 +7,7 @@
 // machine, which is measured.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -24,6 +25,7 @@ struct Burst {
   Duration length{};
   bool worked = false;
   bool unfinished = false;  // MPI was still working when time ran out.
+  bool guessed = false;     // No poll said that it found work, so its time decided.
 };
 
 // What the thread found on one wake-up.
@@ -78,6 +80,9 @@ class Policy {
   static constexpr Duration kLongestFastTick{1 << 20};
   // Nothing from afar hits without missing, so each hit pays for this many needless wake-ups.
   static constexpr int kMissesPerHit = 3;
+  // Once events have announced work, it speeds up only after so many certain hits in a row. One can
+  // be a tick that met a request, and a burst with cold caches only looks like work.
+  static constexpr int kHitsToDistrustEvents = 2;
   // It relaxes to this fraction of the time since its last hit,
   static constexpr int kRelaxation = 16;
   // and to this many of the shortest, which takes under half of the budget.
@@ -92,6 +97,8 @@ class Policy {
   // quick succession, the thread ignores the next ones for this long. A pause in which nothing
   // piled up has only delayed a request or a collective's next round, and makes the next rarer.
   static constexpr int kPause = 32;
+  // A request that meets a pause waits no longer than it would for the timer.
+  static constexpr Duration kLongestPause = kLongestFastTick;
   static constexpr int kFewestEvents = 2, kMostEvents = 64;
 
   // Linux lets the thread preempt only once the rank has run for as long as the thread did; one
@@ -111,6 +118,7 @@ class Policy {
 
  private:
   void keep_accounts(const Wakeup& seen, bool is_free, Clock::time_point now);
+  [[nodiscard]] Duration pause_length() const { return std::min(kPause * cost_, kLongestPause); }
   bool should_pause(const Wakeup& seen);
   Duration period(const Wakeup& seen, Clock::time_point now);
   Sleep plan(const Wakeup& seen, Clock::time_point now);
@@ -120,6 +128,7 @@ class Policy {
   Duration phase_;
 
   Duration cost_ = 20us;  // Until it is measured.
+  int cost_step_ = 2;     // The next sample moves it by this fraction.
   Duration credit_ = kMostSaved * cost_;
   Clock::time_point last_wakeup_{};
   // Wake-ups that found work since the program was last in MPI. They are charged when it returns,
@@ -133,6 +142,7 @@ class Policy {
   bool was_long_ = false;   // The last burst.
   bool listened_ = false;   // In the last sleep.
   Clock::time_point last_work_{}, last_unannounced_{};
+  int unannounced_hits_ = 0;
   int streak_ = 0, streak_for_pause_ = kFewestEvents;
   std::optional<Duration> burst_before_pause_;
 };
@@ -143,18 +153,19 @@ class BurstPolicy {
   // Open MPI runs its low-priority callbacks on every 8th call, and MPICH stops at the first layer
   // that had work.
   static constexpr int kQuietPolls = 8;
-  // The program gets its core back at least this often.
+  // The program gets its core back at least this often, or every kLongBurst wake-ups' time on a
+  // machine where one request takes that long.
   static constexpr Duration kLongest = 500us;
 
   // The burst outlasts its last work by `linger`, for a blocked rank's answer or next call.
-  void begin(Clock::time_point now, Duration linger);
+  void begin(Clock::time_point now, Duration linger, Duration longest = kLongest);
   // After each poll. `found_work` is true if that is certain.
   bool again(Clock::time_point now, bool found_work);
   Burst end();
 
  private:
   Clock::time_point begin_, last_poll_, last_work_;
-  Duration linger_{};
+  Duration linger_{}, longest_{};
   Duration empty_poll_ = 1us;    // The fastest poll seen lately,
   Duration empty_burst_ = 20us;  // and a usual burst with no work, which includes cache misses.
   Duration until_quiet_{};
