@@ -65,12 +65,18 @@ class Policy {
   static constexpr int kMostOwed = 8;
   // A wake-up was needless if it found no work, or if the program came back to MPI this soon and so
   // would have done the work itself: a halo exchange across hosts with 200 us of compute.
-  static constexpr int kSoon = 32;
+  static constexpr int kSoon = 20;
   // A rank that rang was blocked, and gains whatever the delay would have been: NWChem.
   static constexpr int kSoonIfAwaited = 2;
-  // And if it ended this soon after the program left MPI, since the sender is then in step with it,
-  // and computes as well: a put and a fence across hosts with 2 ms of compute.
-  static constexpr int kInStep = 16;
+  // And if it was short, and ended this soon after the program left MPI, since the sender is then
+  // in step with it, and computes as well: a put and a fence across hosts with 1 ms of compute.
+  static constexpr int kInStep = 12;
+  // Those three count in wake-ups of at most this cost. Rare ones have cold caches and cost more,
+  // which would keep them rare: reads from a target that computes for 2 ms.
+  static constexpr Duration kMostWhenWarm = 20us;
+  // Such a wake-up costs this many empty ones, since it works with cold caches: the same put with
+  // 200 us of compute.
+  static constexpr int kCostWithWork = 2;
   // Switching the descriptors is one system call, and costs this fraction of a wake-up.
   static constexpr int kSwitchesPerWakeup = 16;
 
@@ -78,16 +84,16 @@ class Policy {
   // events.
   static constexpr int kFastTick = 28;
   static constexpr Duration kLongestFastTick{1 << 20};
-  // Nothing from afar hits without missing, so each hit pays for this many needless wake-ups.
+  // Nothing from afar hits without missing, so each hit pays for this many needless wake-ups: a
+  // lock, a get and an unlock across hosts.
   static constexpr int kMissesPerHit = 3;
   // Once events have announced work, it speeds up only after so many certain hits in a row. One can
   // be a tick that met a request, and a burst with cold caches only looks like work.
   static constexpr int kHitsToDistrustEvents = 2;
-  // It relaxes to this fraction of the time since its last hit,
+  // It relaxes to this fraction of the time since its last hit, so that it is still fast for the
+  // next read of a target that computes for 20 ms.
   static constexpr int kRelaxation = 16;
-  // and to this many of the shortest, which takes under half of the budget.
-  static constexpr int kSlowTicks = 8;
-  // Behind events or the doorbell, the timer only makes up for what they miss. Periods are powers
+  // Otherwise the timer only makes up for what the other sources miss. Periods are powers
   // of two, so that a longer one's ticks are among a shorter one's.
   static constexpr Duration kSafetyTick{1 << 24};
   // With nothing in flight: under eight wake-ups a second.
