@@ -102,7 +102,8 @@ class Policy {
   // Waking for each packet of a long transfer loses much of the overlap. So after a few events in
   // quick succession, the thread ignores the next ones for this long. A pause in which nothing
   // piled up has only delayed a request or a collective's next round, and makes the next rarer.
-  static constexpr int kPause = 32;
+  // A longer one costs a 2 MiB allreduce across hosts half of its overlap.
+  static constexpr int kPause = 12;
   // A request that meets a pause waits no longer than it would for the timer.
   static constexpr Duration kLongestPause = kLongestFastTick;
   static constexpr int kFewestEvents = 2, kMostEvents = 64;
