@@ -116,7 +116,7 @@ bool redefine(const Object& library, const std::function<void*(const char*, void
     // By the address, so a caller that is bound to another definition of the name stays so.
     object.for_each_import([&](const char*, void** slot) {
       void* bound = nullptr;
-      std::memcpy(&bound, slot, sizeof bound);
+      std::memcpy(&bound, slot, sizeof bound);  // NOLINT(bugprone-bitwise-pointer-cast): unaligned.
       if (bound < replaced.begin()->first || bound > replaced.rbegin()->first) return;
       if (const auto found = replaced.find(bound); found != replaced.end()) {
         slots.add(slot, found->second);

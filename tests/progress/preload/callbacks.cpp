@@ -3,6 +3,7 @@
 #include <csetjmp>
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -33,14 +34,14 @@ int send_to_nobody(MPI_Comm comm = MPI_COMM_WORLD) {
 }
 
 // Runs `action` inside MPI, as an attribute's destructor.
-void from_callback(std::function<void()> action) {
+void from_callback(const std::function<void()>& action) {
   const auto run = [](MPI_Comm, int, void* function, void*) -> int {
     (*static_cast<std::function<void()>*>(function))();
     return MPI_SUCCESS;
   };
   int key = MPI_KEYVAL_INVALID;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, run, &key, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, &action);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, const_cast<std::function<void()>*>(&action));
   MPI_Comm_delete_attr(MPI_COMM_SELF, key);
 }
 
@@ -55,7 +56,7 @@ void with_work(const std::function<void()>& action) {
 }
 
 // The datatype is freed while a receive still uses it, so MPI may destroy it at the receive's end.
-void free_a_type_in_use(void (*through)(std::function<void()>)) {
+void free_a_type_in_use(void (*through)(const std::function<void()>&)) {
   const auto destroy = [](MPI_Datatype, int, void*, void*) -> int {
     return count_call(), MPI_SUCCESS;
   };
@@ -81,7 +82,7 @@ void free_a_type_in_use(void (*through)(std::function<void()>)) {
 }
 
 void destroy() {
-  free_a_type_in_use([](std::function<void()> action) { action(); });
+  free_a_type_in_use([](const std::function<void()>& action) { action(); });
   free_a_type_in_use(from_callback);
 }
 
@@ -129,14 +130,14 @@ void jump_from_wait() {
   for (MPI_Request& request : requests) MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-void raise(MPI_Comm*, int* code, ...) { throw int{*code}; }
+void raise(MPI_Comm*, int*, ...) { throw std::runtime_error{"ours"}; }
 
 void throw_from_handler() try {
   handle_errors_with(raise);
   send_to_nobody();
   require(false, "the exception");
-} catch (int code) {
-  require(code != MPI_SUCCESS, "its code");
+} catch (const std::runtime_error& error) {
+  require(std::string{error.what()} == "ours", "its text");
 }
 
 void dawdle(MPI_Comm*, int*, ...) { count_call(), std::this_thread::sleep_for(30ms); }
