@@ -161,7 +161,11 @@ void use_info_beside_a_worker() {
   MPI_Info_create(&info);
   std::atomic<bool> done{false};
   const std::jthread worker{[&] {
-    for (int round = 0; round < 2000; ++round) with_work([] {});
+    const auto end = Clock::now() + 300ms;
+    for (int more = 1; more != 0; MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
+      with_work([] {});
+      more = Clock::now() < end ? 1 : 0;
+    }
     done = true;
   }};
   for (int keys = 0; !done;) MPI_Info_get_nkeys(info, &keys);
