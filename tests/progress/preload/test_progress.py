@@ -5,8 +5,6 @@ import os
 
 import pytest
 
-from support.build import run
-
 LEVELS = ["auto", "multiple"]
 # With a nap this long, only the doorbell can wake a target before it gives up.
 NO_TIMER = {"PROGRESS_INTERVAL_US": 10_000_000, "PATIENCE_MS": 8000}
@@ -41,20 +39,6 @@ def wakeups_of_the_target(preloaded, tmp_path, env, **options):
     env = {"PROGRESS_INTERVAL_US": 100_000, "PROGRESS_REPORT": tmp_path / "report", **env}
     assert preloaded("starved", "passive", "flush", env=env, **options).stdout == "done\n"
     return json.loads(max(tmp_path.glob("report*")).read_text())["per_rank"][-1]["wakeups_by"]
-
-
-@pytest.mark.parametrize("namespaces, meet", [("-Ur", True), ("-Urn", False)])
-def test_ranks_in_containers_ring_each_other_or_say_why_not(build, tmp_path, namespaces, meet):
-    if run(["unshare", namespaces, "true"], status=None).returncode != 0:
-        pytest.skip("this system allows no user namespaces")
-    if not meet and build.family == "openmpi":
-        pytest.skip("Open MPI's ranks reach their launcher over the network")
-    done = build.mpirun(2, "/usr/bin/unshare", namespaces, build.program("progress_run"),
-                        build.program("preload_safety"), "count",
-                        env={"PROGRESS_REPORT": tmp_path / "r", "UCX_TLS": "self,sysv"})
-    ranks = json.loads((tmp_path / "r").read_text())["per_rank"]
-    assert ["doorbell" in rank["wake_sources"] for rank in ranks] == [meet] * 2
-    assert ("a network namespace of its own" in done.stderr) != meet
 
 
 def test_events_wake_a_target_on_another_host(preloaded, tmp_path):

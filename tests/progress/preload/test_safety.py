@@ -119,6 +119,20 @@ def test_one_rank_may_have_it_across_hosts(build):
     assert not notices(coupled(build, [], [build.program("progress_run")], link="hosts"))
 
 
+@pytest.mark.parametrize("namespaces, meet", [("-Ur", True), ("-Urn", False)])
+def test_ranks_in_containers_ring_each_other_or_say_why_not(build, tmp_path, namespaces, meet):
+    if run(["unshare", namespaces, "true"], status=None).returncode != 0:
+        pytest.skip("this system allows no user namespaces")
+    if not meet and build.family == "openmpi":
+        pytest.skip("Open MPI's ranks reach their launcher over the network")
+    done = build.mpirun(2, "/usr/bin/unshare", namespaces, build.program("progress_run"),
+                        build.program("preload_safety"), "count",
+                        env={"PROGRESS_REPORT": tmp_path / "r", "UCX_TLS": "self,sysv"})
+    ranks = json.loads((tmp_path / "r").read_text())["per_rank"]
+    assert ["doorbell" in rank["wake_sources"] for rank in ranks] == [meet] * 2
+    assert ("a network namespace of its own" in done.stderr) != meet
+
+
 def test_one_rank_may_be_linked_to_the_library(build):
     linked = [f"LD_PRELOAD={build.root}/lib/libprogress.so", "PROGRESS_REPORT=1"]
     assert len(notices(coupled(build, linked, []))) == 1
