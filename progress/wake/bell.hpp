@@ -63,5 +63,7 @@ struct Bell {
 
 // This process's socket, which sends rings and receives its own. Throws std::system_error.
 int open_bell_socket(BellAddress& address);
+// False once the program has closed it. Its number may then be one of the program's own files.
+bool bell_socket_is_open();
 
 }  // namespace overlap::progress

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include <csignal>
 #include <random>
@@ -112,6 +113,24 @@ TEST_P(ThreadTest, PollsOnlyWhileStartedAndThenParks) {
   const long at_stop = polls();
   EXPECT_TRUE(eventually([&] { return thread_->parked(); }));
   EXPECT_EQ(polls(), at_stop);
+}
+
+TEST_P(ThreadTest, EndsAndLeavesAloneAFileThatTookItsSocketsNumber) {
+  int program[2]{};
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, program), 0);
+  const int number = dup(program[0]);  // The lowest free one, which the bell's socket gets next.
+  close(number);
+  launch(Gate::Entry::counted);
+  ASSERT_TRUE(eventually([&] { return thread_->parked(); }));
+  ASSERT_EQ(write(program[1], "x", 1), 1);
+  dup2(program[0], number);
+  ASSERT_FALSE(bell_socket_is_open());
+  sleeper_->start();
+  thread_.reset();
+  char byte = 0;
+  EXPECT_EQ(read(program[0], &byte, 1), 1);
+  EXPECT_EQ(read(program[1], &byte, 1), -1);
+  for (const int end : program) close(end);
 }
 
 TEST_P(ThreadTest, EveryStartIsServedAndEveryStopExcludesTheThread) {
