@@ -68,15 +68,23 @@ class Policy {
   static constexpr int kSoon = 20;
   // A rank that rang was blocked, and gains whatever the delay would have been: NWChem.
   static constexpr int kSoonIfAwaited = 2;
-  // And if it was short, and ended this soon after the program left MPI, since the sender is then
-  // in step with it, and computes as well: a put and a fence across hosts with 1 ms of compute.
+  // And if it was this short, and ended this soon after the program left MPI, since the sender is
+  // then in step with it, and computes as well: a put and a fence across hosts with 1 ms of
+  // compute.
+  static constexpr int kShortBurst = 2;
   static constexpr int kInStep = 12;
-  // Those three count in wake-ups of at most this cost. Rare ones have cold caches and cost more,
+  // A rank that stayed away this much longer after a ring was not merely late, so the next ring
+  // need not wait for it: reads from a target that computes for 200 us.
+  static constexpr int kLongStay = 4;
+  // Those times count in wake-ups of at most this cost. Rare ones have cold caches and cost more,
   // which would keep them rare: reads from a target that computes for 2 ms.
   static constexpr Duration kMostWhenWarm = 20us;
   // Such a wake-up costs this many empty ones, since it works with cold caches: the same put with
   // 200 us of compute.
   static constexpr int kCostWithWork = 2;
+  // A burst waits this long at most for the next call of a rank that rang, which is polling and
+  // so answers at once: a lock, a get and an unlock inside a node.
+  static constexpr Duration kLongestLinger = 4us;
   // Switching the descriptors is one system call, and costs this fraction of a wake-up.
   static constexpr int kSwitchesPerWakeup = 16;
 
@@ -119,15 +127,20 @@ class Policy {
 
   // What a wake-up takes from the rank.
   [[nodiscard]] Duration cost() const { return cost_; }
+  [[nodiscard]] Duration linger() const { return std::min(cost_ / 2, kLongestLinger); }
+  // Whether the program stayed out of MPI for long after the last ring.
+  [[nodiscard]] bool stays_away() const { return stays_away_; }
   [[nodiscard]] bool should_poll(const Wakeup& seen) const;
   // Once for each wake-up, after its burst.
   Sleep next(const Wakeup& seen, Clock::time_point now);
 
  private:
+  void learn_cost(Duration cpu_time);
   void keep_accounts(const Wakeup& seen, bool is_free, Clock::time_point now);
   [[nodiscard]] Duration pause_length() const { return std::min(kPause * cost_, kLongestPause); }
   bool should_pause(const Wakeup& seen);
-  Duration period(const Wakeup& seen, Clock::time_point now);
+  void note_how_work_came(const Wakeup& seen, Clock::time_point now);
+  [[nodiscard]] Duration period(Clock::time_point now) const;
   Sleep plan(const Wakeup& seen, Clock::time_point now);
   [[nodiscard]] Clock::time_point tick(Duration period, Clock::time_point after) const;
 
@@ -142,6 +155,7 @@ class Policy {
   // so that one absence is always served whole: the second kind only before `needed_from_`.
   int in_step_ = 0, unproven_ = 0;
   Clock::time_point needed_from_{};
+  bool stays_away_ = false;
 
   bool dormant_ = true;     // Stopped, or with nothing in flight.
   bool unpolled_ = true;    // The program has made calls since the last burst that found nothing.

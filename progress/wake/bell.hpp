@@ -50,7 +50,8 @@ struct Bell {
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> knocks, accesses;
   // Set by the thread while a ring is welcome. Whoever resets it sends the ring.
   std::atomic<bool> asleep;
-  BellAddress address;  // Written once, before `asleep` is first set.
+  std::atomic<bool> stays_away;  // The thread's hint, from Policy::stays_away().
+  BellAddress address;           // Written once, before `asleep` is first set.
 
   // For the report: how long work waited here, and the end of the last stretch that was counted.
   alignas(kNoFalseSharing) std::atomic<Duration::rep> unserved, unserved_until;

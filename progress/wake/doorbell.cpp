@@ -40,7 +40,8 @@ void Waiter::look(Peer& peer, Need need, Duration cost) {
 
   const bool one_sided = need == Need::one_sided;
   const Duration absent = this_look_ - (one_sided ? peer.seen_at : std::max(peer.seen_at, begin_));
-  if (absent < (one_sided ? kOneSidedPatience : kMessagePatience) * cost) return;
+  const bool at_once = one_sided && bell.stays_away.load(std::memory_order_relaxed);
+  if (!at_once && absent < (one_sided ? kOneSidedPatience : kMessagePatience) * cost) return;
   knock(bell, one_sided && !std::exchange(knocked_, true));
 }
 

@@ -44,6 +44,13 @@ TEST_F(Doorbell, ALongWaitKnocksAndCountsAsOneAccess) {
   EXPECT_EQ(bell_.accesses, 1U);
 }
 
+TEST_F(Doorbell, AnAccessDoesNotWaitForARankThatIsKnownToStayAway) {
+  bell_.demand = Demand::kRequests;
+  bell_.stays_away = true;
+  EXPECT_TRUE(wait(Need::one_sided, kCost));
+  EXPECT_FALSE(wait(Need::message, 10 * kCost));
+}
+
 TEST_F(Doorbell, AMessageKnocksOnlyIfThePeerHasRequests) {
   EXPECT_FALSE(wait(Need::message, 10ms));
   EXPECT_TRUE(wait(Need::synchronous, 10ms));

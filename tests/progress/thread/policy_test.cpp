@@ -62,6 +62,7 @@ class Simulation {
     return std::chrono::duration<double>{outcome.wakeups * cost_} / length;
   }
   [[nodiscard]] Duration measured_cost() const { return policy_.cost(); }
+  [[nodiscard]] bool stays_away() const { return policy_.stays_away(); }
 
  private:
   // Returns whether it polled.
@@ -130,6 +131,16 @@ TEST(Policy, AnnouncedWorkIsServedAtOnceHoweverMuchThereIs) {
     const Outcome outcome = simulation.run(program, 1s);
     EXPECT_GT(outcome.served, 900);
     EXPECT_LT(outcome.mean_delay(), 1us);
+  }
+}
+
+TEST(Policy, TellsARankThatStaysAwayFromOneThatIsLate) {
+  Program rung{.demand = Demand::kWindow, .gap = 1ms, .announced_by = Source::doorbell};
+  Simulation simulation;
+  for (const Duration absence : {500us, 50us, 500us}) {
+    rung.returns_after = absence;
+    simulation.run(rung, 100ms);
+    EXPECT_EQ(simulation.stays_away(), absence == 500us);
   }
 }
 
