@@ -22,6 +22,8 @@ if(OVERLAP_SANITIZE)
                       "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-sanitize-recover=all>")
   add_link_options("-fsanitize=${OVERLAP_SANITIZE}")
 endif()
+# The option for code that is slow to compile, and is never timed.
+set(OVERLAP_UNTIMED $<$<NOT:$<CONFIG:Debug>>:-O1>)
 include_directories("${PROJECT_SOURCE_DIR}")
 add_compile_definitions(OVERLAP_VERSION="${PROJECT_VERSION}")
 

@@ -17,9 +17,7 @@ add_library(micro_core STATIC
 add_dependencies(micro_core micro_facts)
 target_link_libraries(micro_core PUBLIC fmt::fmt overlap_gpu overlap_placement
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
-# These are slow to compile, never timed, and seldom change.
-set_source_files_properties(cli/command_line.cpp job/variables.cpp report/json.cpp PROPERTIES
-                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(micro_core PRIVATE ${OVERLAP_UNTIMED})
 set_source_files_properties("${facts}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(micro_harness STATIC

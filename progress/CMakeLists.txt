@@ -9,9 +9,8 @@ add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry
             report/lateness.cpp wake/fabric.cpp)
 target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-# Slow to compile, and never timed.
 set_source_files_properties(report/report.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                            COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
+                            COMPILE_OPTIONS ${OVERLAP_UNTIMED})
 # A handler's exception passes through these, and the program's unwinder may not be the one that our
 # private C++ run time expects. So they give it nothing to do.
 set_source_files_properties(wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/wrappers.cpp
@@ -24,7 +23,9 @@ function(overlap_runtime target abi)
   if(abi STREQUAL "other")
     set(quirks quirks/standard.cpp)
   endif()
-  overlap_library(${target} EXPORTS exports.map SOURCES
+  # Named by the ABI, so that a compiler cache serves a build in which another MPI comes first.
+  set(objects progress_for_${abi})
+  add_library(${objects} OBJECT
     api.cpp process.cpp process_load.cpp process_mpi.cpp process_thread.cpp
     loader/library.cpp node/cpus.cpp report/delivery.cpp ../support/node.cpp
     ${quirks} quirks/mpich_finalize.cpp quirks/ucx_flush.cpp
@@ -33,11 +34,14 @@ function(overlap_runtime target abi)
     wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/turns.cpp wrappers/wrappers.cpp)
   overlap_generate_wrappers("${CMAKE_CURRENT_BINARY_DIR}/${abi}/wrappers.inc"
                             "${OVERLAP_HEADER_${abi}}")
-  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${abi}")
-  target_compile_definitions(${target} PRIVATE OVERLAP_ABI="${abi}")
-  target_compile_options(${target} PRIVATE ${OVERLAP_FLAGS_${abi}}
+  target_include_directories(${objects} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${abi}")
+  target_compile_definitions(${objects} PRIVATE OVERLAP_ABI="${abi}")
+  target_compile_options(${objects} PRIVATE ${OVERLAP_FLAGS_${abi}}
                          "SHELL:-include progress/quirks/mpi.hpp")
-  target_link_libraries(${target} PRIVATE progress_core)
+  target_link_libraries(${objects} PRIVATE progress_core)
+
+  overlap_library(${target} EXPORTS exports.map)
+  target_link_libraries(${target} PRIVATE ${objects} progress_core)
   # The wrappers, the thread and the exit handler must outlive a dlclose.
   target_link_options(${target} PRIVATE "LINKER:-z,nodelete,-Bsymbolic-functions,--gc-sections")
   if(NOT OVERLAP_SANITIZE)

@@ -94,6 +94,14 @@ class FullPath {
   Clock::time_point begin_;
 };
 
+// The same, in one copy for the hundreds of calls that are too slow to gain from one each.
+template <WaitKind kind>
+struct SharedFullPath : FullPath<kind> {
+  [[gnu::noinline]] SharedFullPath(Tracker& tracker, const MpiFunction& function)
+      : FullPath<kind>{tracker, function} {}
+  [[gnu::noinline]] ~SharedFullPath() = default;
+};
+
 // One copy serves all functions with the same rule and signature.
 template <WaitKind kind, class Rule, class Result, class... Arguments>
 [[gnu::noinline]] Result take_full_path(const MpiFunction& function, Arguments... arguments) {
@@ -122,7 +130,9 @@ template <WaitKind kind, class Rule, class Result, class... Arguments>
     }
     return applies ? Rule::apply(*tracker, call, arguments...) : call();
   }
-  const FullPath<kind> path{*tracker, function};
+  constexpr bool kShared =
+      kind == WaitKind::collective || kind == WaitKind::io || kind == WaitKind::local;
+  const std::conditional_t<kShared, SharedFullPath<kind>, FullPath<kind>> path{*tracker, function};
   return Rule::apply(*tracker, call, arguments...);
 }
 
