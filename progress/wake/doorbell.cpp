@@ -32,13 +32,15 @@ bool Waiter::due(Clock::time_point now, Duration cost) {
 }
 
 void Waiter::look(Peer& peer, Need need, Duration cost) {
+  const bool one_sided = need == Need::one_sided;
+  // Most waits for a message are over by the second look, and so cost the peer no cache miss.
+  if (!one_sided && this_look_ == begin_) return;
   Bell& bell = *peer.bell;
   const std::uint32_t turns = bell.turns.load(std::memory_order_relaxed);
   if (std::exchange(peer.seen_turns, turns) != turns) peer.seen_at = this_look_;
   if (peer.seen_at == this_look_ || !could_help(bell, need)) return;
   if (counts_unserved) bell.add_unserved(last_look_, this_look_);
 
-  const bool one_sided = need == Need::one_sided;
   const Duration absent = this_look_ - (one_sided ? peer.seen_at : std::max(peer.seen_at, begin_));
   const bool at_once = one_sided && bell.stays_away.load(std::memory_order_relaxed);
   if (!at_once && absent < (one_sided ? kOneSidedPatience : kMessagePatience) * cost) return;

@@ -6,7 +6,9 @@ namespace overlap::progress {
 namespace {
 
 // A test takes a turn or two, and a call that has taken this many is blocked.
-constexpr unsigned kTurnsPerLook = 4;
+constexpr unsigned kTurnsIfBlocked = 4;
+// A look reads the clock, which takes as long as a turn: an 8-byte MPI_Iallreduce in a tight loop.
+constexpr unsigned kTurnsPerLook = 4 * kTurnsIfBlocked;
 
 [[gnu::noinline]] void look_at_peers(Tracker& tracker) {
   const Duration cost = tracker.wakeup_cost.load(std::memory_order_relaxed);
@@ -43,7 +45,7 @@ void engine_turned(bool found_work) {
   ++this_thread.turns;
   if (this_thread.is_progress_thread) return void(this_thread.found_work |= found_work);
   Tracker* const tracker = wrappers.in_use.load(std::memory_order_relaxed);
-  if (tracker == nullptr || this_thread.turns % kTurnsPerLook != 0) return;
+  if (tracker == nullptr || this_thread.turns % kTurnsIfBlocked != 0) return;
   Bell& bell = tracker->gate.bell();
   bump(bell.turns);
   const std::uint64_t calls = bell.calls.load(std::memory_order_relaxed);
@@ -52,7 +54,7 @@ void engine_turned(bool found_work) {
     tracker->sleeper.note_blocked();
     if (this_thread.wait_began != Clock::time_point{}) count_own_work(*tracker);
   }
-  if (this_thread.awaits) look_at_peers(*tracker);
+  if (this_thread.awaits && this_thread.turns % kTurnsPerLook == 0) look_at_peers(*tracker);
 }
 
 }  // namespace overlap::progress
