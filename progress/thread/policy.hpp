@@ -43,6 +43,7 @@ struct Wakeup {
   // When the program first came back to MPI after a burst that found work.
   std::optional<Clock::time_point> returned{};
   std::optional<Burst> burst{};
+  bool knows_descriptors = true;       // Those of the MPI, if it has any.
   std::optional<Duration> cpu_time{};  // The thread's, for a wake-up that found no work.
 };
 
@@ -110,11 +111,16 @@ class Policy {
   // Waking for each packet of a long transfer loses much of the overlap. So after a few events in
   // quick succession, the thread ignores the next ones for this long. A pause in which nothing
   // piled up has only delayed a request or a collective's next round, and makes the next rarer.
-  // A longer one costs a 2 MiB allreduce across hosts half of its overlap.
-  static constexpr int kPause = 12;
+  static constexpr int kPause = 50;
+  // Where another rank may need an answer. The longer one halves a 2 MiB allreduce's overlap.
+  static constexpr int kShortPause = 12;
   // A request that meets a pause waits no longer than it would for the timer.
   static constexpr Duration kLongestPause = kLongestFastTick;
   static constexpr int kFewestEvents = 2, kMostEvents = 64;
+
+  // Woken just after a post, it lets the program post the rest for this long. Answering between an
+  // MPI_Irecv and an MPI_Isend makes the halves of an exchange over TCP take turns.
+  static constexpr int kRestOfPosts = 2;
 
   // Linux lets the thread preempt only once the rank has run for as long as the thread did; one
   // that wakes sooner waits for the scheduler's next tick. So it sits that time out after a burst
@@ -137,7 +143,8 @@ class Policy {
  private:
   void learn_cost(Duration cpu_time);
   void keep_accounts(const Wakeup& seen, bool is_free, Clock::time_point now);
-  [[nodiscard]] Duration pause_length() const { return std::min(kPause * cost_, kLongestPause); }
+  [[nodiscard]] Duration pause_length(const Wakeup& seen) const;
+  [[nodiscard]] bool is_posting(const Wakeup& seen) const;
   bool should_pause(const Wakeup& seen);
   void note_how_work_came(const Wakeup& seen, Clock::time_point now);
   [[nodiscard]] Duration period(Clock::time_point now) const;

@@ -78,6 +78,7 @@ class Sleeper {
   void await_return() { returned_.store(kNever, std::memory_order_relaxed); }
   // `renew` is for a descriptor that was closed and has come back under the same number.
   void watch(std::vector<pollfd>& descriptors, bool renew);
+  [[nodiscard]] bool has_watched() const { return has_watched_; }
   [[nodiscard]] bool listening() const { return listening_.load(std::memory_order_relaxed); }
   // `knocks` is the last count of the bell's that the thread has acted on.
   Source sleep(const Sleep& plan, std::uint32_t knocks);
@@ -98,8 +99,8 @@ class Sleeper {
   int socket_;
   int watched_set_,
       switch_;  // Two epoll sets: the MPI's descriptors, and one that holds the first.
-  std::vector<pollfd> watched_;  // The thread's own; sorted.
-  bool must_drain_ = false;      // The same.
+  std::vector<pollfd> watched_;                    // The thread's own; sorted.
+  bool has_watched_ = false, must_drain_ = false;  // The same.
 
   // The demands for which the program should act. Whoever resets it first does so.
   std::atomic<Demand::Bits> asked_{0};

@@ -45,6 +45,7 @@ void Tracker::publish() {
   const Requests::Counts& counts = requests.counts();
   Demand::Bits demand = for_windows_ | untracked_ | assumed_;
   if (counts.unfinished > 0) demand |= Demand::kRequests;
+  if (counts.any_peer > 0) demand |= Demand::kRounds;
   // A job on one node that uses the network has no shared memory, and gains as across nodes.
   const bool by_network =
       neighbours.are_whole_job() && uses_network.load(std::memory_order_relaxed);

@@ -18,7 +18,8 @@ struct Demand {
   static constexpr Bits kRequests = 1;  // Nonblocking operations are outstanding.
   static constexpr Bits kRemote = 2;    // Work may arrive for which nobody can ring.
   static constexpr Bits kWindow = 4;    // Other ranks may access this one's memory.
-  static constexpr Bits kStart = 8;     // Never set there: for Sleep::wake_on, a progress_start.
+  static constexpr Bits kRounds = 8;    // A request names no one rank, and may be a collective's.
+  static constexpr Bits kStart = 16;    // Never set there: for Sleep::wake_on, a progress_start.
 };
 
 // The abstract address of the socket on which a thread sleeps.

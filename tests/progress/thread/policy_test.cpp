@@ -186,6 +186,43 @@ TEST(Policy, AStoppedThreadSleepsUntilAStart) {
   EXPECT_FALSE(sleep.doorbell);
 }
 
+TEST(Policy, WorkFromAfarDoesNotWaitForATickToShowTheDescriptors) {
+  Wakeup seen{.demand = Demand::kRemote, .lately = Demand::kRemote, .knows_descriptors = false};
+  Policy policy{{}, {}};
+  EXPECT_EQ(policy.next(seen, Time{1h}).wake_on, Demand::kRemote);
+  seen.knows_descriptors = true;
+  EXPECT_EQ(policy.next(seen, Time{1h}).wake_on, 0U);
+}
+
+TEST(Policy, AnEventBetweenTwoPostsWaitsForTheSecond) {
+  constexpr Demand::Bits kPosted = Demand::kRequests | Demand::kRemote;
+  Wakeup seen{.source = Source::event, .at = Time{1h}, .demand = kPosted, .lately = kPosted};
+  Policy policy{{}, {}};
+  seen.left = seen.at - 100us;
+  EXPECT_TRUE(policy.should_poll(seen));
+  seen.left = seen.at - 5us;
+  EXPECT_FALSE(policy.should_poll(seen));
+  EXPECT_LT(policy.next(seen, seen.at).until, seen.at + 100us);
+}
+
+TEST(Policy, AStreamIsPausedForLongOnlyIfNobodyCanNeedAnAnswer) {
+  const auto first_pause = [](Demand::Bits demand) {
+    demand |= Demand::kRequests | Demand::kRemote;
+    Policy policy{{}, {}};
+    for (Time now{1h}; now < Time{1h} + 1ms; now += 100us) {
+      const Burst packet{.length = 20us, .worked = true};
+      const Sleep sleep = policy.next(
+          {.source = Source::event, .at = now, .demand = demand, .lately = demand, .burst = packet},
+          now);
+      if (sleep.listen == Listen::after_next_call) return sleep.until - now;
+    }
+    return Duration{};
+  };
+  EXPECT_EQ(first_pause(0), 1ms);
+  EXPECT_EQ(first_pause(Demand::kRounds), 240us);
+  EXPECT_EQ(first_pause(Demand::kWindow), 240us);
+}
+
 TEST(Policy, RanksTickTogetherWhenEverTheyBooted) {
   const auto next_tick = [](Duration phase) {
     return Policy{{}, phase}.next({}, Time{1h} - phase).until + phase;
