@@ -187,12 +187,13 @@ class BurstPolicy {
 
   // The burst outlasts its last work by `linger`, for a blocked rank's answer or next call.
   void begin(Clock::time_point now, Duration linger, Duration longest = kLongest);
+  void linger_from(Clock::time_point now) { lingers_from_ = now; }
   // After each poll. `found_work` is true if that is certain.
   bool again(Clock::time_point now, bool found_work);
   Burst end();
 
  private:
-  Clock::time_point begin_, last_poll_, last_work_;
+  Clock::time_point begin_, last_poll_, last_work_, lingers_from_;
   Duration linger_{}, longest_{};
   Duration empty_poll_ = 1us;    // The fastest poll seen lately,
   Duration empty_burst_ = 20us;  // and a usual burst with no work, which includes cache misses.

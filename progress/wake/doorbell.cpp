@@ -16,7 +16,10 @@ void knock(Bell& bell, bool new_access) {
   if (bell.holds.load(std::memory_order_relaxed) != 0) return;
   if (new_access) bell.accesses.fetch_add(1);
   bell.knocks.fetch_add(1);
-  if (bell.asleep.load() && bell.asleep.exchange(false) && !bell.ring()) bell.asleep = true;
+  if (!bell.asleep.load() || !bell.asleep.exchange(false)) return;
+  bell.being_rung.store(true, std::memory_order_relaxed);
+  if (!bell.ring()) bell.asleep = true;
+  bell.being_rung.store(false, std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -33,12 +36,13 @@ bool Waiter::due(Clock::time_point now, Duration cost) {
 
 void Waiter::look(Peer& peer, Need need, Duration cost) {
   const bool one_sided = need == Need::one_sided;
-  // Most waits for a message are over by the second look, and so cost the peer no cache miss.
-  if (!one_sided && this_look_ == begin_) return;
+  // Most waits are over by the second look, and so cost the peer no cache miss.
+  if (this_look_ == begin_ && !(one_sided && peer.was_absent)) return;
   Bell& bell = *peer.bell;
   const std::uint32_t turns = bell.turns.load(std::memory_order_relaxed);
   if (std::exchange(peer.seen_turns, turns) != turns) peer.seen_at = this_look_;
-  if (peer.seen_at == this_look_ || !could_help(bell, need)) return;
+  peer.was_absent = peer.seen_at != this_look_ && could_help(bell, need);
+  if (!peer.was_absent) return;
   if (counts_unserved) bell.add_unserved(last_look_, this_look_);
 
   const Duration absent = this_look_ - (one_sided ? peer.seen_at : std::max(peer.seen_at, begin_));

@@ -22,6 +22,7 @@ struct Peer {
   std::array<int, 3> requests{};  // This rank's active ones that need it, by Need.
   std::uint32_t seen_turns = 0;
   Clock::time_point seen_at{};  // When `seen_turns` last changed.
+  bool was_absent = false;
 };
 
 // One thread's wait: a blocking call, or a series of tests that have completed nothing.

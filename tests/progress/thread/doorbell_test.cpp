@@ -39,6 +39,11 @@ TEST_F(Doorbell, AWaitThatEndsSoonerThanAWakeupNeverKnocks) {
   EXPECT_FALSE(wait(Need::message, 10 * kCost));
 }
 
+TEST_F(Doorbell, AShortWaitDoesNotTouchThePeersBell) {
+  wait(Need::one_sided, kCost / 4);
+  EXPECT_NE(peer_.seen_turns, bell_.turns);
+}
+
 TEST_F(Doorbell, ALongWaitKnocksAndCountsAsOneAccess) {
   EXPECT_LT(wait(Need::one_sided, 10ms).value(), 3 * kCost);
   EXPECT_EQ(bell_.accesses, 1U);
@@ -46,6 +51,7 @@ TEST_F(Doorbell, ALongWaitKnocksAndCountsAsOneAccess) {
 
 TEST_F(Doorbell, AnAccessDoesNotWaitForARankThatIsKnownToStayAway) {
   bell_.demand = Demand::kRequests;
+  ASSERT_TRUE(wait(Need::one_sided, 1ms));
   bell_.stays_away = true;
   EXPECT_TRUE(wait(Need::one_sided, kCost));
   EXPECT_FALSE(wait(Need::message, 10 * kCost));

@@ -223,6 +223,22 @@ TEST(Policy, AStreamIsPausedForLongOnlyIfNobodyCanNeedAnAnswer) {
   EXPECT_EQ(first_pause(Demand::kWindow), 240us);
 }
 
+TEST(Policy, WorkThatAStartHappensToFindNeitherShutsTheDoorbellNorSpeedsUpTheTimer) {
+  Policy policy{{}, {}};
+  for (Time now{1h}; now < Time{1h} + 1s; now += Policy::kSafetyTick / 8) {
+    const Sleep started = policy.next({.source = Source::doorbell,
+                                       .at = now,
+                                       .demand = Demand::kRequests,
+                                       .lately = Demand::kRequests | Demand::kStart,
+                                       .left = now,
+                                       .burst = Burst{.length = 5us, .worked = true}},
+                                      now);
+    ASSERT_TRUE(started.doorbell);
+    ASSERT_EQ(started.until.time_since_epoch() % Policy::kSafetyTick, Duration{});
+    policy.next({.at = now + 1ms, .held = true, .returned = now + 1ms}, now + 1ms);
+  }
+}
+
 TEST(Policy, RanksTickTogetherWhenEverTheyBooted) {
   const auto next_tick = [](Duration phase) {
     return Policy{{}, phase}.next({}, Time{1h} - phase).until + phase;
@@ -251,6 +267,16 @@ TEST(BurstPolicy, EndsAfterEightQuietPollsAndTakesALongPollForWork) {
 TEST(BurstPolicy, LingersForABlockedRank) {
   BurstPolicy policy;
   EXPECT_EQ(polls_of(policy, {}, 10us), 100);
+}
+
+TEST(BurstPolicy, TheLingerBeginsWhenTheRingersSystemCallIsOver) {
+  BurstPolicy policy;
+  const Time begin{1h};
+  policy.begin(begin, 4us);
+  policy.linger_from(begin + 20us);
+  Time now = begin;
+  while (policy.again(now += 100ns, false)) continue;
+  EXPECT_EQ(now - begin, 24us);
 }
 
 TEST(BurstPolicy, GivesTheCoreBackInTheMiddleOfLongWork) {
