@@ -9,6 +9,7 @@
 #include "progress/report/lateness.hpp"
 #include "progress/wrappers/state.hpp"
 #include "progress/wrappers/wrappers.hpp"
+#include "support/abort.hpp"
 #include "support/job_id.hpp"
 #include "support/node.hpp"
 #include "support/processes.hpp"
@@ -80,7 +81,8 @@ std::string why_ranks_cannot_meet(const NodeRegistry& registry) {
   if (problem.empty() && !whole_job) support::let_first_rank_speak();
   if (!problem.empty()) notice_once(HoldsFor::rank, problem);
   // Only a rank that knows of all others can expect them in MPI_Finalize.
-  whole_job ? PMPI_Finalize() : PMPI_Abort(MPI_COMM_WORLD, 2);
+  if (!whole_job) support::abort_job(2);
+  PMPI_Finalize();
   std::exit(2);
 }
 

@@ -18,6 +18,7 @@
 #include "micro/programs/requirements.hpp"
 #include "micro/report/progress_bar.hpp"
 #include "micro/report/run_folder.hpp"
+#include "support/abort.hpp"
 #include "support/launchers.hpp"
 #include "support/node.hpp"
 
@@ -124,7 +125,7 @@ class Program {
     } catch (const BadProgressSetting&) {
     } catch (const std::exception& error) {
       fmt::print(stderr, "{}: rank {}: {}\n", benchmark_.name, support::world_rank(), error.what());
-      MPI_Abort(MPI_COMM_WORLD, kFailure);
+      support::abort_job(kFailure);
     }
     MPI_Finalize();
     return status;

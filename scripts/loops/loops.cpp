@@ -15,6 +15,8 @@
 #include <thread>
 #include <vector>
 
+#include "support/abort.hpp"
+
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -38,8 +40,7 @@ void compute(Microseconds length) {
 
 [[noreturn]] void fail(const std::string& why) {
   std::fprintf(stderr, "loops: %s\n", why.c_str());
-  MPI_Abort(MPI_COMM_WORLD, 1);
-  std::abort();
+  overlap::support::abort_job(1);
 }
 
 // One size and length of step. Each rank sends bytes of its own value, and receives its partner's.

@@ -45,6 +45,8 @@ def finish(process, timeout=60, status=0):
             os.killpg(process.pid, signal.SIGKILL)
             out, err = "", ""
         raise AssertionError(f"{process.args} ran over {timeout} s\n{out}\n{err}") from None
+    # Open MPI's launcher races with the agent that it starts for a second host.
+    err = re.sub(r"(?m)^.* plm:[rs]sh: Warning: setpgid.*\n", "", err)
     code = process.returncode
     expected = code != 0 if status == "failure" else status in (None, code)
     assert expected, f"{process.args} gave status {code}, not {status}\n{out}\n{err}"
