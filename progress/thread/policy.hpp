@@ -70,8 +70,7 @@ class Policy {
   // A rank that rang was blocked, and gains whatever the delay would have been: NWChem.
   static constexpr int kSoonIfAwaited = 2;
   // And if it was this short, and ended this soon after the program left MPI, since the sender is
-  // then in step with it, and computes as well: a put and a fence across hosts with 1 ms of
-  // compute.
+  // then in step, and computes as well: a put and a fence across hosts with 1 ms of compute.
   static constexpr int kShortBurst = 2;
   static constexpr int kInStep = 12;
   // A rank that stayed away this much longer after a ring was not merely late, so the next ring
@@ -80,8 +79,8 @@ class Policy {
   // Those times count in wake-ups of at most this cost. Rare ones have cold caches and cost more,
   // which would keep them rare: reads from a target that computes for 2 ms.
   static constexpr Duration kMostWhenWarm = 20us;
-  // Such a wake-up costs this many empty ones, since it works with cold caches: the same put with
-  // 200 us of compute.
+  // A needless wake-up that found work costs this many empty ones, since it works with cold caches:
+  // a put and a fence across hosts with 200 us of compute.
   static constexpr int kCostWithWork = 2;
   // A burst waits this long at most for the next call of a rank that rang, which is polling and
   // so answers at once: a lock, a get and an unlock inside a node.
@@ -109,8 +108,8 @@ class Policy {
   static constexpr Duration kIdleTick{1 << 27};
 
   // Waking for each packet of a long transfer loses much of the overlap. So after a few events in
-  // quick succession, the thread ignores the next ones for this long. A pause in which nothing
-  // piled up has only delayed a request or a collective's next round, and makes the next rarer.
+  // quick succession, the thread ignores the next ones for this long, or until the program's next
+  // call. A pause in which nothing piled up has only delayed an answer, and makes the next rarer.
   static constexpr int kPause = 50;
   // Where another rank may need an answer. The longer one halves a 2 MiB allreduce's overlap.
   static constexpr int kShortPause = 12;

@@ -1,5 +1,5 @@
 overlap_gtest(progress_test SOURCES settings_test.cpp report/report_test.cpp
-              requests_test.cpp wake/fabric_test.cpp LIBRARIES progress_core)
+              tracking/requests_test.cpp wake/fabric_test.cpp LIBRARIES progress_core)
 
 add_executable(progress_scenario scenarios/main.cpp scenarios/calls.cpp scenarios/faults.cpp
                                  scenarios/traffic.cpp)

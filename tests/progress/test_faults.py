@@ -2,20 +2,19 @@
 
 import os
 import re
+from itertools import cycle, islice
 
 import pytest
 
-REPEATS = int(os.environ.get("OVERLAP_TEST_REPEATS", 3))
+# A spinning thread is nearly always inside MPI, which makes a race with it far more likely.
+VARIANTS = [(level, {"PROGRESS_WAIT": wait})
+            for wait in ("spin", "auto") for level in ("serialized", "multiple")]
+REPEATS = int(os.environ.get("OVERLAP_TEST_REPEATS", len(VARIANTS)))
 
 
 def variants():
-    """A thread level and an environment for each repeat. A spinning thread is nearly always inside
-    MPI, which makes a race with it far more likely."""
-    each = [("serialized", "spin"), ("multiple", "spin"), ("serialized", "auto"),
-            ("multiple", "auto")]
-    for repeat in range(REPEATS):
-        level, wait = each[repeat % len(each)]
-        yield level, {"PROGRESS_WAIT": wait}
+    """A thread level and an environment for each repeat."""
+    return islice(cycle(VARIANTS), REPEATS)
 
 
 @pytest.mark.parametrize("name, transport", [

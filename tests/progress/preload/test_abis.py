@@ -1,5 +1,6 @@
 """One progress_run serves each MPI that is built in, and leaves all else as it is."""
 
+import re
 import shutil
 import sys
 
@@ -52,7 +53,8 @@ def test_the_other_mpi_gets_progress_if_it_is_built_in_and_else_one_notice(build
     done = run([*launcher, build.program("progress_run"), program], {"PROGRESS_REPORT": 1})
     assert done.stdout == plain  # Also in which calls it finds.
     (line,) = [line for line in done.stderr.splitlines() if line.startswith("libprogress")]
-    if (build.root / f"lib/overlap/libprogress-{name}.so").exists():
+    asked_for = re.search("OVERLAP_EXTRA_MPIS:.*", (build.root / "CMakeCache.txt").read_text())[0]
+    if name in asked_for:
         assert "report for 2 ranks, mode on" in line
     else:
         assert {"mpich": "has MPICH's", "openmpi": "has Open MPI's"}[name] in line

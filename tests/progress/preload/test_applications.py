@@ -1,5 +1,6 @@
 """Debian's MPI applications give the same answers with the preload as without."""
 
+import json
 import re
 import sysconfig
 from pathlib import Path
@@ -22,13 +23,17 @@ SCALAPACK = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "", "scala
 
 
 def answers(preloaded, folder, command, extract):
-    """What `extract` finds in a plain run, checked against a preloaded one."""
+    """What `extract` finds in a plain run, checked against two preloaded ones in which the thread
+    polls often. The first takes the wrappers' fast path, which the second's report closes."""
     options = {"cwd": folder, "timeout": 300}
     env = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
     plain = extract(preloaded.build.mpirun(2, *command, env=env, **options))
-    done = preloaded(*command, env={**env, "PROGRESS_REPORT": folder / "report"}, **options)
-    assert (folder / "report").exists()
-    assert extract(done) == plain
+    env["PROGRESS_INTERVAL_US"] = 500
+    for more in ({}, {"PROGRESS_REPORT": folder / "report"}):
+        done = preloaded(*command, env=env | more, **options)
+        assert "libprogress" not in done.stderr and extract(done) == plain
+    ranks = json.loads((folder / "report").read_text())["per_rank"]
+    assert [(rank["off_because"], rank["wakeups"] > 0) for rank in ranks] == [(None, True)] * 2
     return plain
 
 

@@ -53,8 +53,8 @@ def test_fork(preloaded):
     assert preloaded("habits", "fork", env={"PROGRESS_REPORT": 1}).stderr.count("libprogress") == 1
 
 
-def test_abort(preloaded):
-    done = preloaded("habits", "abort", status="failure")
+def test_abort_gives_the_programs_status(preloaded):
+    done = preloaded("habits", "abort", status=7)
     assert "Segmentation" not in done.stdout + done.stderr
 
 
@@ -90,7 +90,7 @@ def test_second_tool_sees_the_calls(preloaded, build, tool_first):
 def test_spawned_child(preloaded, build, child_preloaded, tmp_path):
     habits = build.program("preload_habits")
     plain = build.mpirun(1, habits, "spawn", habits, "spawn", bind="none", status=None)
-    if plain.returncode != 0:
+    if "Error in spawn call" in plain.stderr:
         pytest.skip("this MPI cannot spawn, even without the preload")
     child = [build.program("progress_run")] * child_preloaded + [habits, "spawn"]
     preloaded("habits", "spawn", *child, ranks=1, bind="none",
@@ -123,7 +123,7 @@ def test_memory_stays_flat(preloaded):
     assert int(done.stdout) < 300
 
 
-def test_doorbell_is_private_and_vanishes_with_a_killed_job(build):
+def test_doorbell_is_private_and_has_no_name_that_could_outlive_the_job(build):
     job = start([*build.launcher(2), build.program("progress_run"),
                  build.program("preload_habits"), "wait"])
     ranks = [int(job.stdout.readline()) for _ in range(2)]
@@ -145,4 +145,3 @@ def test_doorbell_is_private_and_vanishes_with_a_killed_job(build):
                 signal.pidfd_send_signal(handle, signal.SIGKILL)
             os.close(handle)
         finish(job, status="failure")
-    assert not list(Path("/dev/shm").glob("*progress*"))
