@@ -111,6 +111,7 @@ int Process::initialize_mpi(int* argc, char*** argv, std::optional<int> asked, i
   if (off_because_.empty() && requested >= MPI_THREAD_SERIALIZED) {
     events_wanted = events_for(settings_);
   }
+  if (requested != MPI_THREAD_MULTIPLE) Gate::for_one_thread();  // Before MPI starts threads.
   const int result =
       requested != wanted ? real_init_thread(argc, argv, requested, &real_level_) : as_asked();
   if (result != MPI_SUCCESS) return result;
@@ -259,6 +260,7 @@ void Process::contribute_to_report(const std::string& late_because) {
       if (const char* name = source->name()) sources.append(name).append(" ");
     }
     own.has_events = !sources.empty();
+    own.needs_events = !tracker->neighbours.are_whole_job();
     write_if_it_fits(sources + (tracker->neighbours.all().empty() ? "timer" : "doorbell timer"),
                      own.wake_sources);
     if (wrappers.timed && (own.has_events || tracker->neighbours.are_whole_job())) {

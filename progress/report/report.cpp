@@ -108,7 +108,8 @@ void print_threads(std::ostream& out, const Report& report, const Summary& summa
       << percent(summary.thread_cpu_s, summary.wall_s * static_cast<double>(report.ranks.size()))
       << " of the run)\n  woken by: " << summary.wakeups_by[0] << " events, "
       << summary.wakeups_by[1] << " rings, " << summary.wakeups_by[2] << " ticks\n";
-  if (const auto without = std::ranges::count(report.ranks, false, &RankReport::has_events)) {
+  const auto is_deaf = [](const RankReport& rank) { return rank.needs_events && !rank.has_events; };
+  if (const auto without = std::ranges::count_if(report.ranks, is_deaf)) {
     out << "  no events on " << without << " of " << report.ranks.size()
         << " ranks: only the timer serves work from other nodes\n";
   }

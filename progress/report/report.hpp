@@ -23,6 +23,7 @@ struct RankReport {
   std::array<char, 256> off_because{};
   std::optional<Duration> unserved;  // Empty where it cannot be seen.
   std::array<char, 160> late_because{};
+  bool needs_events = true;  // The doorbell does not reach the whole job.
 };
 
 struct Report {

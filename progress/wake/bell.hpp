@@ -51,8 +51,8 @@ struct Bell {
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> knocks, accesses;
   // Set by the thread while a ring is welcome. Whoever resets it sends the ring.
   std::atomic<bool> asleep;
-  // The rank that rings is still in that system call, which may outlast the wake-up. A hint.
-  std::atomic<bool> being_rung;
+  // While a rank is in the ring's system call, which may outlast the wake-up: its CPU plus one.
+  std::atomic<int> rung_from;
   std::atomic<bool> stays_away;  // The thread's hint, from Policy::stays_away().
   BellAddress address;           // Written once, before `asleep` is first set.
 

@@ -1,5 +1,7 @@
 #include "progress/wake/doorbell.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,9 +19,9 @@ void knock(Bell& bell, bool new_access) {
   if (new_access) bell.accesses.fetch_add(1);
   bell.knocks.fetch_add(1);
   if (!bell.asleep.load() || !bell.asleep.exchange(false)) return;
-  bell.being_rung.store(true, std::memory_order_relaxed);
+  bell.rung_from.store(sched_getcpu() + 1, std::memory_order_relaxed);
   if (!bell.ring()) bell.asleep = true;
-  bell.being_rung.store(false, std::memory_order_relaxed);
+  bell.rung_from.store(0, std::memory_order_relaxed);
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ def test_summary_is_printed_once(preloaded, tmp_path, env):
     done = preloaded("habits", "stall", tmp_path / "ready", env=env)
     assert done.stdout == ""
     assert done.stderr.count("report for 2 ranks") == done.stderr.count("MPI_Recv on rank 1") == 1
+    assert "no events" not in done.stderr  # One node needs none.
 
 
 def test_relative_path_is_from_the_folder_at_the_start(preloaded, tmp_path):
