@@ -8,8 +8,8 @@ import pytest
 def test_random_mix(build, preloaded, stack):
     if stack.name == "ucx" and build.family == "mpich" and (4, 3) <= build.mpi_version <= (5, 0):
         pytest.skip("MPICH 4.3 and 5.0 hang in this on UCX, with or without the preload")
-    if stack.name == "libfabric" and build.family == "openmpi" and build.mpi_version < (5, 0):
-        pytest.skip("Open MPI 4.1 hangs in this on libfabric, with or without the preload")
+    if stack.name == "libfabric" and build.family == "openmpi":
+        pytest.skip("Open MPI 4.1 and 5.0 hang in this on libfabric, with or without the preload")
     before = stack.packets()
     done = preloaded("mix", 1, 2, 1, env={**stack.env, "PROGRESS_LOCAL": 1}, timeout=240)
     steps = int(done.stdout.split()[0])
