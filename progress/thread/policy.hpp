@@ -79,6 +79,9 @@ class Policy {
   // Those times count in wake-ups of at most this cost. Rare ones have cold caches and cost more,
   // which would keep them rare: reads from a target that computes for 2 ms.
   static constexpr Duration kMostWhenWarm = 20us;
+  // But caches explain no more than this factor; the rest is a slow machine, whose program is slow
+  // too: a get and a flush on an emulated fabric.
+  static constexpr int kColdest = 3;
   // A needless wake-up that found work costs this many empty ones, since it works with cold caches:
   // a put and a fence across hosts with 200 us of compute.
   static constexpr int kCostWithWork = 2;

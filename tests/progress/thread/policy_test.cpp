@@ -114,6 +114,13 @@ TEST(Policy, NeedlessWakeupsTakeUnderOnePercentOnAnyMachine) {
   }
 }
 
+TEST(Policy, ASlowMachinesTightLoopKeepsToTheBudgetToo) {
+  const Program get_and_flush{.gap = 1ms, .announced_by = Source::event, .returns_after = 550us};
+  Simulation simulation{600us};
+  simulation.run({}, 20s);
+  EXPECT_LT(simulation.share(simulation.run(get_and_flush, 100s), 100s), 0.01);
+}
+
 TEST(Policy, MeasuresWhatAWakeupCosts) {
   for (const Duration cost : {4us, 80us}) {
     Simulation simulation{cost};
