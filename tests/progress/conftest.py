@@ -13,12 +13,14 @@ UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_d
 
 @pytest.fixture
 def scenario(build, tmp_path):
-    """Runs one of scenarios/ in a fresh folder. A transport is "shm", "link" or "ucx"."""
+    """Runs one of scenarios/ in a fresh folder. A transport is "shm", "ucx", "link" or a kind
+    of link."""
     def launch(name, level="serialized", transport="shm", ranks=2, env=None, status=0):
         if transport == "ucx" and build.family != "openmpi":
             pytest.skip("only Open MPI has a choice of layers")
+        link = {"shm": False, "ucx": False, "link": True}.get(transport, transport)
         result = build.mpirun(
-            ranks, "progress_scenario", name, level, link=transport == "link", status=status,
+            ranks, "progress_scenario", name, level, link=link, status=status,
             env={**(UCX if transport == "ucx" else {}), **(env or {})},
             cwd=tempfile.mkdtemp(dir=tmp_path))
         assert result.stdout.count(" passed") == (ranks if status == 0 else 0), result.stdout

@@ -6,8 +6,6 @@ import re
 
 import pytest
 
-from support.build import run
-
 DEFAULT, AUTO, INHERIT, OFFLOAD = range(4)
 DEDICATED, SMT, SHARED, CONTENDED = range(1, 5)
 
@@ -52,11 +50,9 @@ def test_a_linked_program_may_call_mpi_and_its_own_code_stays_on_its_thread(scen
     scenario("own_code", env={"PROGRESS_WAIT": "spin"})
 
 
-def test_a_linked_program_is_woken_by_events_too(build, tmp_path):
+def test_a_linked_program_is_woken_by_events_too(scenario, tmp_path):
     # On one node the doorbell may come first, and on a fast link the thread may never rest.
-    link, *launcher = build.launcher(2, link="hosts")
-    run([link, "--rate", "200mbit", *launcher, build.program("progress_scenario"), "traffic",
-         "serialized"], {"PROGRESS_REPORT": tmp_path / "report"}, cwd=tmp_path)
+    scenario("traffic", transport="slow hosts", env={"PROGRESS_REPORT": tmp_path / "report"})
     report = json.loads((tmp_path / "report").read_text())
     assert (report["mode"], report["ranks"]) == ("linked", 2)
     assert report["wakeups_by"]["event"] > 0

@@ -22,6 +22,7 @@ ENVIRONMENT = {
     # Both MPIs leak at exit.
     "ASAN_OPTIONS": "detect_leaks=0",
 }
+LINKS = {True: [], "hosts": ["--nodes", 2], "slow hosts": ["--nodes", 2, "--rate", "200mbit"]}
 
 
 def start(command, env=None, cwd=None):
@@ -94,14 +95,13 @@ class Build:
 
     def launcher(self, ranks, link=False, bind=None):
         """The words before the program. Two ranks or fewer get a core each by default. `link` is
-        true for one emulated link, or "hosts" for two emulated hosts."""
+        true for one emulated link, "hosts" for two emulated hosts, or "slow hosts"."""
         bind = bind or ("core" if ranks <= 2 else "none")
         binding = ["--bind-to", bind]
         if self.is_intel:
             binding = ["-genv", *(("I_MPI_PIN", 0) if bind == "none" else ("I_MPI_PIN_DOMAIN", bind))]
         words = [self.info["mpiexec"], *binding, "-np", ranks]
-        hosts = ["--nodes", 2] if link == "hosts" else []
-        return [self.program("overlap_link"), *hosts, *words] if link else words
+        return [self.program("overlap_link"), *LINKS[link], *words] if link else words
 
     def mpirun(self, ranks, program, *args, link=False, bind=None, **options):
         """Runs a program (a name in this build, or a path); options are those of run()."""

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstdlib>
+#include <exception>
 #include <string_view>
 
 #include "micro/programs/stack_probe/checks.hpp"
+#include "support/abort.hpp"
 
 namespace {
 
@@ -40,8 +41,7 @@ int main(int argc, char** argv) {
     check->run();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "stack_probe: %s\n", error.what());
-    // MPI_Abort can end the job before the launcher has passed the message on.
-    std::_Exit(1);
+    overlap::support::abort_job(1);
   }
   int ranks = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
