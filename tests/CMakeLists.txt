@@ -35,6 +35,8 @@ function(overlap_pytest name)
   if("mpi" IN_LIST arg_LABELS)
     # Ranks spin while they wait, so two jobs on the same cores take far longer than in turn.
     set_tests_properties(${name} PROPERTIES RESOURCE_LOCK cores PROCESSORS 2)
+    # Reading the PCI bus is up to two thirds of a launch on a virtual machine.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT HWLOC_COMPONENTS=-linuxio,-pci)
   endif()
 endfunction()
 

@@ -1,5 +1,6 @@
 // libfabric_main LIBRARY USER QUEUE...: rank 0 has USER open each queue, and prints what LIBRARY
-// saw. If the last can wake the thread, it does so three times.
+// saw. If the last can wake the thread, it signals ten times, since a wake-up for another
+// reason may take the first signal, and the end of the job the last.
 #include <dlfcn.h>
 #include <mpi.h>
 #include <rdma/fi_eq.h>
@@ -14,7 +15,7 @@ static void wake_thread(void) {
   MPI_Request request;
   static char large[1 << 20];
   MPI_Irecv(large, sizeof large, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &request);
-  for (int arms = 0, round = 0; round < 3; ++round) {
+  for (int arms = 0, round = 0; round < 10; ++round) {
     while (read_int("arms") == arms) usleep(1000);
     arms = read_int("arms");
     eventfd_write(read_int("descriptor"), 1);
