@@ -110,9 +110,10 @@ class Policy {
   // With nothing in flight: under eight wake-ups a second.
   static constexpr Duration kIdleTick{1 << 27};
 
-  // Waking for each packet of a long transfer loses much of the overlap. So after a few events in
-  // quick succession, the thread ignores the next ones for this long, or until the program's next
-  // call. A pause in which nothing piled up has only delayed an answer, and makes the next rarer.
+  // Waking for each packet loses much of the overlap: a 2 MiB allreduce at 10 Gbit/s. So after a
+  // few events in quick succession, the thread ignores the next ones for this long, or until the
+  // program's next call. A pause in which nothing piled up has only delayed an answer, and makes
+  // the next rarer.
   static constexpr int kPause = 50;
   // Where another rank may need an answer. The longer one halves a 2 MiB allreduce's overlap.
   static constexpr int kShortPause = 12;
