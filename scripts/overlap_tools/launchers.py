@@ -53,12 +53,17 @@ def identify(program: str, mpi_family: str) -> Launcher | None:
                  if each.version and re.search(each.version, said, re.MULTILINE)), usual)
 
 
+def family_behind(mpiexec: str, mpi_family: str) -> str:
+    """The standard ABI does not say whose MPI it is, but that MPI's launcher does."""
+    families: dict[str, dict[str, str]] = _TABLE["families"]
+    if mpi_family in families or not (own := identify(mpiexec, mpi_family)):
+        return mpi_family
+    return next((name for name, each in families.items() if each["launcher"] == own.name),
+                mpi_family)
+
+
 def default_srun(mpiexec: str, mpi_family: str) -> list[str]:
-    families = _TABLE["families"]
-    family = families.get(mpi_family)
-    # The standard ABI does not say whose MPI it is, but that MPI's launcher does.
-    if family is None and (own := identify(mpiexec, mpi_family)):
-        family = next((each for each in families.values() if each["launcher"] == own.name), None)
+    family = _TABLE["families"].get(family_behind(mpiexec, mpi_family))
     return ["srun", *([f"--mpi={family['srun_mpi']}"] if family else []), *SLURM.bind]
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from .. import outputs
 from ..errors import UsageError, notice
 from ..installation import Installation
+from ..launchers import family_behind
 from ..options import between
 from ..results.spreadsheet import printable, protect
 from . import figure
@@ -103,14 +104,15 @@ def run(args: argparse.Namespace) -> int:
     outputs.check(table, outputs.csv_with(*_COLUMNS))
     outputs.check(image, outputs.KINDS["png"])
     link = [str(own.program("overlap_link")), "--nodes", "2", "--rate", args.rate]
+    family = family_behind(own.mpiexec, own.mpi_family)
     layouts = {name: ([*(link if key == "hosts" else ()), *own.launcher(2, args.launcher)],
-                      variants(builds, own.mpi_family, key == "hosts"))
+                      variants(builds, family, key == "hosts"))
                for key, name in _LAYOUTS.items() if args.layout in (key, None)}
     points = list(map(Point._make, itertools.product(LOOPS, args.sizes, args.steps)))
     loops = Loops(own.program("loops", "libexec/overlap"), points, args.cell_ms / 1000)
     panels = _measure(loops, layouts, args.rounds)
     outputs.write(table, _csv(panels))
-    title = (f"The time of one step, over that with no progress ({own.mpi_family}, two ranks"
+    title = (f"The time of one step, over that with no progress ({family}, two ranks"
              + ("" if args.layout == "node" else f", hosts at {args.rate}/s") + ")")
     outputs.write(image, figure.render(panels, args.sizes, args.steps, title))
     for each in panels:
