@@ -95,10 +95,13 @@ class Build:
 
     def launcher(self, ranks, link=False, bind=None):
         """The words before the program. Two ranks or fewer get a core each by default. `link` is
-        true for one emulated link, "hosts" for two emulated hosts, or "slow hosts"."""
+        true for one emulated link, "hosts" for two emulated hosts, or "slow hosts". `bind` may be
+        "unset", to leave it to the launcher."""
         bind = bind or ("core" if ranks <= 2 else "none")
         binding = ["--bind-to", bind]
-        if self.is_intel:
+        if bind == "unset":
+            binding = []
+        elif self.is_intel:
             binding = ["-genv", *(("I_MPI_PIN", 0) if bind == "none" else ("I_MPI_PIN_DOMAIN", bind))]
         words = [self.info["mpiexec"], *binding, "-np", ranks]
         return [self.program("overlap_link"), *LINKS[link], *words] if link else words

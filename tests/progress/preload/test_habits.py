@@ -89,11 +89,12 @@ def test_second_tool_sees_the_calls(preloaded, build, tool_first):
 @pytest.mark.parametrize("child_preloaded", [False, True])
 def test_spawned_child(preloaded, build, child_preloaded, tmp_path):
     habits = build.program("preload_habits")
-    plain = build.mpirun(1, habits, "spawn", habits, "spawn", bind="none", status=None)
+    bind = "none" if build.family == "openmpi" else "unset"  # MPICH 5 cannot spawn under --bind-to.
+    plain = build.mpirun(1, habits, "spawn", habits, "spawn", bind=bind, status=None)
     if "Error in spawn call" in plain.stderr:
         pytest.skip("this MPI cannot spawn, even without the preload")
     child = [build.program("progress_run")] * child_preloaded + [habits, "spawn"]
-    preloaded("habits", "spawn", *child, ranks=1, bind="none",
+    preloaded("habits", "spawn", *child, ranks=1, bind=bind,
               env={"PROGRESS_REPORT": tmp_path / "report"})
     assert len(list(tmp_path.iterdir())) == 1 + child_preloaded
 

@@ -1,6 +1,7 @@
 """Every caller reaches what the dynamic linker would have given it, and each way to a real MPI
 passes the wrappers."""
 
+import os
 import re
 
 import pytest
@@ -40,7 +41,9 @@ int main(void) {
 
 def linking(build, name):
     folder = build.root / "lib"
-    return ["-Wl,--no-as-needed", f"-L{folder}", f"-Wl,-rpath,{folder}", f"-l{name}"]
+    # -rpath overrides LD_RUN_PATH, which conda-forge's MPIs are found by.
+    path = ":".join(filter(None, (str(folder), os.environ.get("LD_RUN_PATH"))))
+    return ["-Wl,--no-as-needed", f"-L{folder}", f"-Wl,-rpath,{path}", f"-l{name}"]
 
 
 def test_a_function_that_is_looked_up_by_handle(preloaded):
