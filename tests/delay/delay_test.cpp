@@ -50,8 +50,8 @@ TEST(Ndelay, EveryOpenMpThreadDoesAllOfIt) {
 TEST(Ndelay, APreemptingThreadLengthensIt) {
   std::thread{[] {
     omp_set_num_threads(1);
+    ndelay_init(0);  // First, since LLVM's OpenMP resets a thread's affinity in its first region.
     overlap::placement::bind_thread({*overlap::placement::thread_affinity().begin()});
-    ndelay_init(0);
     std::atomic<bool> done{false};
     std::thread thief{[&] {
       while (!done) continue;
