@@ -1,5 +1,6 @@
 // habits CASE [ARGUMENT...]: things that programs do, and that the preload must not disturb.
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,9 +49,11 @@ void show_locks(const Arguments&) {
 void show_unwrapped(const Arguments& arguments) {
   std::ifstream names{arguments.at(2)};
   for (std::string name; names >> name;) {
-    Dl_info where{};
-    require(dladdr(dlsym(RTLD_DEFAULT, name.c_str()), &where) != 0, name.c_str());
-    if (std::strstr(where.dli_fname, "libprogress") == nullptr) std::puts(name.c_str());
+    void* const address = dlsym(RTLD_DEFAULT, name.c_str());
+    require(address != nullptr, name.c_str());
+    char** const where = backtrace_symbols(&address, 1);  // dladdr would name the MPI.
+    if (std::strstr(*where, "libprogress") == nullptr) std::puts(name.c_str());
+    std::free(where);
   }
 }
 
