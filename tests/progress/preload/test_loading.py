@@ -26,15 +26,41 @@ int MPI_Future_call(long a, long b, long c, long d, long e, long f, long g, long
 }
 """
 MARKS = {"mpich": "MPIR_Dup_fn", "openmpi": "ompi_mpi_comm_world"}
+# backtrace_symbols shows where the code really is, and dladdr would name the MPI.
 NEWER_PROGRAM = """
-#define _GNU_SOURCE
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <stdio.h>
 int MPI_Future_call(long, long, long, long, long, long, long, long);
 int main(void) {
-  Dl_info where;
-  dladdr(dlsym(RTLD_DEFAULT, "MPI_Future_call"), &where);
-  return !printf("%d %s", MPI_Future_call(1, 1, 1, 1, 1, 1, 2, 3), where.dli_fname);
+  void* call = dlsym(0, "MPI_Future_call");
+  return !printf("%d %s", MPI_Future_call(1, 1, 1, 1, 1, 1, 2, 3), *backtrace_symbols(&call, 1));
+}
+"""
+# For a wrapped function, by each way to its address and to dladdr, and for others.
+WHERE = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <link.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+static void show(__typeof__(dladdr)* ask, void* address) {
+  Dl_info at, again;
+  struct link_map* map;
+  Elf64_Sym* symbol;
+  if (!ask(address, &at) || !dladdr1(address, &again, (void**)&map, RTLD_DL_LINKMAP) ||
+      !dladdr1(address, &again, (void**)&symbol, RTLD_DL_SYMENT)) return;
+  printf("%s %s %s %d %d %d\\n", at.dli_fname, map->l_name, at.dli_sname + (*at.dli_sname == 'P'),
+         at.dli_saddr == address, map->l_addr + symbol->st_value == (size_t)address,
+         dlsym(dlopen(at.dli_fname, RTLD_NOW | RTLD_NOLOAD), at.dli_sname) == address);
+}
+int main(void) {
+  show(dladdr, MPI_Send);
+  show(dladdr, dlsym(RTLD_DEFAULT, "PMPI_Wait"));
+  show(dlsym(RTLD_DEFAULT, "dladdr"), dlsym(RTLD_DEFAULT, "MPI_Init"));
+  show(dladdr, MPI_Wtime);
+  show(dladdr, dladdr);
 }
 """
 
@@ -63,7 +89,14 @@ def test_a_call_that_is_newer_than_the_build_is_wrapped_with_all_its_arguments(
         pytest.skip("the stand-in passes only for MPICH's and Open MPI's own ABIs")
     mpi = compiled("libmpi_newer.so", NEWER_MPI % MARKS[build.family])
     done = run([build.program("progress_run"), compiled("a", NEWER_PROGRAM, mpi)])
-    assert re.fullmatch(r"326 .*/libprogress\.so\.0", done.stdout)
+    assert re.fullmatch(r"326 .*/libprogress\.so\.0\(.*", done.stdout)
+
+
+def test_dladdr_answers_as_it_does_without_us(build, compiled):
+    program = compiled("a", WHERE, "-fPIC", "-ldl", mpi=True)
+    plain = run([program]).stdout
+    assert plain.count("libmpi") == 8
+    assert run([build.program("progress_run"), program]).stdout == plain
 
 
 def test_a_weak_mpi_name_stays_null(preloaded, compiled):
@@ -111,10 +144,10 @@ def test_a_linked_tool_whose_constructor_comes_first_reaches_the_wrappers(build,
           found = dlsym(RTLD_DEFAULT, "PMPI_Wait");
         }""", "-Wl,--no-as-needed", mpi=True)
     program = compiled("a", """#define _GNU_SOURCE
-        #include <dlfcn.h>
+        #include <execinfo.h>
         #include <stdio.h>
         extern void* found;
-        int main(void) { Dl_info at; return !dladdr(found, &at) || puts(at.dli_fname) < 0; }""",
+        int main(void) { return puts(*backtrace_symbols(&found, 1)) < 0; }""",
                        *linking(build, "progress"), tool, mpi=True)
     assert "libprogress" in run([program]).stdout
 
