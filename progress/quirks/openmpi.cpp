@@ -85,10 +85,11 @@ class TellingPoll final : public Poll {
   bool (*set_yield_)(bool) = nullptr;
 };
 
+// Only version 6 has the last parameter, and earlier ones do not read it.
 void* create_fortran_handler(int kind, progress::Handlers<MPI_Fint>::Function* handler,
-                             int language) {
+                             int language, void* converter) {
   auto* create = internal<decltype(create_fortran_handler)>("ompi_errhandler_create");
-  return create(kind, progress::Handlers<MPI_Fint>::stand_in_for(handler), language);
+  return create(kind, progress::Handlers<MPI_Fint>::stand_in_for(handler), language, converter);
 }
 
 }  // namespace
