@@ -9,7 +9,7 @@ target_link_options(progress_preload PRIVATE -fno-sanitize=all
 # libraries, because an MPI's own options may say the opposite.
 target_link_libraries(progress_preload PRIVATE ${CMAKE_DL_LIBS}
                       INTERFACE -Wl,--no-as-needed $<TARGET_LINKER_FILE:Overlap::preload> progress)
-set_target_properties(progress_preload PROPERTIES EXPORT_NAME preload BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(progress_preload PROPERTIES EXPORT_NAME preload)
 add_dependencies(progress_preload ${overlap_runtimes})
 add_library(Overlap::preload ALIAS progress_preload)
 install(TARGETS progress_preload EXPORT OverlapTargets LIBRARY DESTINATION lib)

@@ -47,3 +47,9 @@ def test_a_fortran_module_matches_its_header(installed, library):
     assert re.findall(constant, module) == re.findall(constant, header)
     assert re.findall(r"integer\(c_(\w+)\) :: (\w+) = 0", module) == re.findall(
         r"^  u?(size_t|int|int64_t) (\w+);", header, re.MULTILINE)
+
+
+def test_no_library_has_origin_in_its_run_path(installed):
+    """valgrind finds an error in the loader's reading of it, and then fails a clean program."""
+    libraries = list((installed.root / "lib").rglob("lib*.so"))
+    assert len(libraries) >= 3 and "$ORIGIN" not in run(["readelf", "-d", *libraries]).stdout
