@@ -1,5 +1,7 @@
 #include "progress/wake/libfabric.hpp"
 
+#include <sched.h>
+
 #include <cerrno>
 #include <list>
 #include <utility>
@@ -35,12 +37,16 @@ struct FiInfo {
 };
 struct FiQueueAttributes {
   std::uint64_t size, flags;
-  int format, wait_object;
+  int format, wait_object, signaling_vector;
 };
 // Places in the tables: the common one, a fabric's, a domain's and a queue's.
 constexpr int kClose = 0, kControl = 2, kOpenDomain = 0, kTryWait = 4, kOpenQueue = 1, kRead = 0,
               kReadFrom = 1;
 constexpr int kWaitNone = 0, kWaitDescriptor = 3, kGetWait = 5, kThreadCompletion = 4;
+constexpr std::uint64_t kAffinity = 1 << 29;
+
+// What a provider's queues are asked for.
+enum class Ask { nothing, descriptor, descriptor_and_cpu };
 
 template <class Result = int, class... Arguments>
 Result call_entry(const FiTable* table, int entry, Arguments... arguments) {
@@ -51,7 +57,7 @@ Result call_entry(const FiTable* table, int entry, Arguments... arguments) {
 struct TableCopy : FiTable {
   const FiTable* original;
   FiObject* fabric;
-  bool signals;
+  Ask ask;
 };
 
 const TableCopy& copy_at(const FiTable* table) { return *static_cast<const TableCopy*>(table); }
@@ -62,7 +68,7 @@ std::pair<int, void*> entry(int place, auto* function) {
 }
 
 // Some providers hand out one fabric or domain again and again; it then has its copy already.
-bool replace_entries(FiTable*& table, Entries ours, FiObject* fabric, bool signals) {
+bool replace_entries(FiTable*& table, Entries ours, FiObject* fabric, Ask ask) {
   // Copies stay, since an MPI opens only a few objects.
   static auto& kept = *new std::list<TableCopy>;
   static std::mutex mutex;
@@ -73,7 +79,7 @@ bool replace_entries(FiTable*& table, Entries ours, FiObject* fabric, bool signa
       })) {
     return false;
   }
-  TableCopy& copy = kept.emplace_back(TableCopy{{}, table, fabric, signals});
+  TableCopy& copy = kept.emplace_back(TableCopy{{}, table, fabric, ask});
   std::memcpy(static_cast<FiTable*>(&copy), table, table->bytes);
   for (const auto& [place, function] : ours) copy.entries[place] = function;
   table = &copy;
@@ -105,11 +111,16 @@ bool open_waking_queue(FiObject* domain, FiQueueAttributes* attributes, FiObject
   const TableCopy& table = copy_at(domain->own);
   const FiQueueAttributes asked = *attributes;
   attributes->wait_object = kWaitDescriptor;
+  if (table.ask == Ask::descriptor_and_cpu) {
+    attributes->flags |= kAffinity;
+    attributes->signaling_vector = sched_getcpu();
+  }
   const int status = call_entry(table.original, kOpenQueue, domain, attributes, queue, context);
-  attributes->wait_object = asked.wait_object;
+  *attributes = {attributes->size, asked.flags, attributes->format, asked.wait_object,
+                 asked.signaling_vector};
   int descriptor = -1;
   if (status != 0 || call_entry((*queue)->common, kControl, *queue, kGetWait, &descriptor) != 0 ||
-      !replace_entries((*queue)->common, {entry(kClose, close_queue)}, table.fabric, true)) {
+      !replace_entries((*queue)->common, {entry(kClose, close_queue)}, table.fabric, table.ask)) {
     if (status == 0) call_entry((*queue)->common, kClose, *queue);
     *attributes = asked;
     return false;
@@ -126,14 +137,14 @@ int open_queue(FiObject* domain, FiQueueAttributes* attributes, FiObject** queue
   const TableCopy& table = copy_at(domain->own);
   const bool by_mpi = is_in_mpi(__builtin_return_address(0));
   // An MPI that has asked for a wait object sleeps on it itself.
-  const bool waking = by_mpi && table.signals && attributes->wait_object == kWaitNone &&
+  const bool waking = by_mpi && table.ask != Ask::nothing && attributes->wait_object == kWaitNone &&
                       open_waking_queue(domain, attributes, queue, context);
   const int status =
       waking ? 0 : call_entry(table.original, kOpenQueue, domain, attributes, queue, context);
   if (status == 0 && by_mpi) {
     replace_entries((*queue)->own,
                     {entry(kRead, read_queue<kRead>), entry(kReadFrom, read_queue<kReadFrom>)},
-                    table.fabric, waking);
+                    table.fabric, table.ask);
   }
   return status;
 }
@@ -147,17 +158,21 @@ int open_domain(FiObject* fabric, FiInfo* info, FiObject** domain, void* context
       info->domain->threading == kThreadCompletion &&
       (info->fabric->provider == nullptr || std::string_view{info->fabric->provider} == "tcp");
   if (!must_keep_table) {
-    replace_entries((*domain)->own, {entry(kOpenQueue, open_queue)}, fabric, table.signals);
+    replace_entries((*domain)->own, {entry(kOpenQueue, open_queue)}, fabric, table.ask);
   }
   return status;
 }
 
 // Others cannot be asked: psm3 grants a descriptor and never signals it, and opx has a null pointer
-// for fi_trywait. tcp needs none, since its sockets wake the thread. efa refuses while its shared
-// memory is on.
-bool is_known_to_signal(std::string_view provider, std::uint32_t version) {
-  return provider == "verbs;ofi_rxm" || (provider == "cxi" && version >= (2 << 16 | 1)) ||
-         (provider == "efa" && version >= (2 << 16 | 5));
+// for fi_trywait. tcp needs none, since its sockets wake the thread.
+Ask what_to_ask(std::string_view provider, std::uint32_t version) {
+  if (events_wanted != Events::no && provider == "verbs;ofi_rxm") return Ask::descriptor;
+  if (events_wanted != Events::regardless) return Ask::nothing;
+  // It may give up its direct data path for that, and refuses while its shared memory is on.
+  if (provider == "efa" && version >= (2 << 16 | 5)) return Ask::descriptor;
+  // It may fail as late as fi_enable, too late to do without. Its interrupts go to CPU 0 by
+  // default.
+  return provider == "cxi" && version >= (2 << 16 | 3) ? Ask::descriptor_and_cpu : Ask::nothing;
 }
 
 // One for each version of fi_fabric and fi_fabric2, in each libfabric that was ever loaded. Written
@@ -172,9 +187,8 @@ std::array<Definition, 24> definitions;
 [[gnu::noinline]] void take_fabric(const Definition& definition, void* asked, FiObject* fabric) {
   const auto* attributes = definition.takes_info ? static_cast<FiInfo*>(asked)->fabric
                                                  : static_cast<FiFabricAttributes*>(asked);
-  const bool signals =
-      events_wanted != Events::no && is_known_to_signal(attributes->provider, definition.version());
-  replace_entries(fabric->own, {entry(kOpenDomain, open_domain)}, fabric, signals);
+  replace_entries(fabric->own, {entry(kOpenDomain, open_domain)}, fabric,
+                  what_to_ask(attributes->provider, definition.version()));
 }
 
 template <std::size_t index>

@@ -33,8 +33,8 @@ int main(int argc, char** argv) {
   for (int i = 3; rank == 0 && i < argc; ++i) {
     struct fid_cq* queue = open_queue(library, argv[i]);
     const int waits = read_int("wait_object") == FI_WAIT_FD;
-    printf("%s %s 1.%d\n", waits ? "waits" : "polls", read_int("tables_are_own") ? "own" : "copy",
-           read_int("symbol_version"));
+    printf("%s%s %s 1.%d\n", waits ? "waits" : "polls", read_int("has_cpu") ? " near" : "",
+           read_int("tables_are_own") ? "own" : "copy", read_int("symbol_version"));
     if (waits && i == argc - 1) wake_thread();
     if (fi_close(&queue->fid) != 0 || read_int("open_queues") != 0) return 1;
   }

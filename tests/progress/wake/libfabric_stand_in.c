@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 // What the tests read and set.
-int version, symbol_version, open_queues, wait_object, descriptor, tables_are_own;
+int version, symbol_version, open_queues, wait_object, has_cpu, descriptor, tables_are_own;
 _Atomic int arms;
 
 static const char* fault;
@@ -33,6 +33,7 @@ static int open_queue(struct fid_domain* domain, struct fi_cq_attr* asked, struc
   if (asked->wait_obj != FI_WAIT_NONE && has_fault("refuses")) return -FI_ENOSYS;
   ++open_queues;
   wait_object = asked->wait_obj;
+  has_cpu = (asked->flags & FI_AFFINITY) != 0 && asked->signaling_vector >= 0;
   tables_are_own = domain->ops->cq_open == open_queue;
   *queue = malloc(sizeof **queue);
   **queue = (struct fid_cq){{FI_CLASS_CQ, context, &common}, &own};

@@ -19,13 +19,13 @@ struct fid_cq* open_queue(void* library, const char* words) {
   domain_attributes.threading = *threading == 'c' ? FI_THREAD_COMPLETION : FI_THREAD_DOMAIN;
 
   __typeof__(fi_fabric)* open_fabric = dlvsym(library, "fi_fabric", symbol);
-  struct fi_cq_attr asked = {.wait_obj = FI_WAIT_NONE};
+  struct fi_cq_attr asked = {.wait_obj = FI_WAIT_NONE, .signaling_vector = -1};
   struct fid_fabric* fabric = NULL;
   struct fid_domain* domain = NULL;
   struct fid_cq* queue = NULL;
   if (open_fabric(&attributes, &fabric, NULL) || fi_domain(fabric, &info, &domain, NULL) ||
       fi_cq_open(domain, &asked, &queue, NULL) || asked.wait_obj != FI_WAIT_NONE ||
-      fi_cq_read(queue, NULL, 0) != -FI_EAGAIN) {
+      asked.flags != 0 || fi_cq_read(queue, NULL, 0) != -FI_EAGAIN) {
     abort();
   }
   return queue;

@@ -32,16 +32,22 @@ def opened(preloaded, compiled, tmp_path):
 
 
 def test_known_providers_wake_the_thread_through_any_version_of_the_symbol(opened):
-    seen, report = opened(queue("cxi", 201), queue("efa", 205),
-                          queue("verbs;ofi_rxm", 104, symbol="1.0"), queue("verbs;ofi_rxm"))
-    assert seen == ["waits copy 1.1", "waits copy 1.1", "waits copy 1.0", "waits copy 1.1"]
+    seen, report = opened(queue("cxi"), queue("efa"), queue("verbs;ofi_rxm", 104, symbol="1.0"),
+                          queue("verbs;ofi_rxm"))
+    assert seen == ["polls copy 1.1", "polls copy 1.1", "waits copy 1.0", "waits copy 1.1"]
     assert "libfabric" in report["wake_sources"] and report["wakeups_by"]["event"] >= 2
 
 
+def test_cxi_and_efa_are_asked_on_request(opened):
+    seen, report = opened(queue("cxi", 203), queue("efa", 205), PROGRESS_WAKE="events")
+    assert seen == ["waits near copy 1.1", "waits copy 1.1"]
+    assert "libfabric" in report["wake_sources"]
+
+
 def test_other_providers_and_failures_get_the_queue_that_was_asked_for(opened):
-    queues = [queue("psm3"), queue("opx"), queue("tcp"), queue("verbs;ofi_rxd"), queue("cxi", 200),
+    queues = [queue("psm3"), queue("opx"), queue("tcp"), queue("verbs;ofi_rxd"), queue("cxi", 202),
               queue("efa", 204), queue("efa", fault="refuses"), queue("cxi", fault="no_descriptor")]
-    seen, report = opened(*queues, queue("tcp", threading="completion"))
+    seen, report = opened(*queues, queue("tcp", threading="completion"), PROGRESS_WAKE="events")
     assert seen == ["polls copy 1.1"] * len(queues) + ["polls own 1.1"]
     assert "libfabric" not in report["wake_sources"]
 
