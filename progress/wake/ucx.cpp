@@ -84,9 +84,9 @@ std::set<std::string> transports_of(void* context) {
 bool should_wake(void* context) {
   const std::set<std::string> verbs{"rc_verbs", "rc_mlx5", "dc_mlx5", "ud_verbs", "ud_mlx5"};
   const std::set<std::string> memory{"posix", "sysv", "xpmem"};
-  // TCP's descriptors wake the thread anyway. The last two never carry messages.
-  const std::set<std::string> others{"self",      "tcp",      "cma",      "knem",
-                                     "cuda_copy", "cuda_ipc", "gdr_copy", "rc_gda"};
+  // TCP's descriptors wake the thread anyway. The last three never carry messages between nodes.
+  const std::set<std::string> others{"self",     "tcp",      "cma",    "knem",    "cuda_copy",
+                                     "cuda_ipc", "gdr_copy", "rc_gda", "gga_mlx5"};
   std::array<unsigned, 3> version{};
   ucp.get_version(version.data(), &version[1], &version[2]);
   if (version < std::array{1U, 10U, 0U}) return false;  // Its cma and knem have no events.
@@ -103,9 +103,18 @@ bool is_single_threaded(void* worker) {
   return ucp.query(worker, attributes) != kUcxOk || attributes->thread_mode == WorkerFields::single;
 }
 
+// UCC serves the MPI, but also libraries such as cuSOLVERMp, which use it outside the gate. Only
+// what it makes inside MPI_Init is surely the MPI's.
+bool is_past_mpi_init() {
+  int initialized = 0;
+  return PMPI_Initialized(&initialized) != MPI_SUCCESS || initialized != 0;
+}
+constinit std::atomic<void*> mpis_ucc_worker{nullptr};  // Set inside MPI_Init.
+
+template <bool by_ucc>
 unsigned progress_worker(void* worker) {
   const unsigned events = ucp.progress(worker);
-  engine_turned(events != 0);
+  if (!by_ucc || worker == mpis_ucc_worker) engine_turned(events != 0);
   return events;
 }
 
@@ -120,7 +129,8 @@ void Ucx::after_load(const loader::Object& object) {
   const auto find = [](auto*& function, const char* name) {
     return loader::find_import(function, name, "libucp");
   };
-  if (!loader::is_part_of_mpi(object) || !object.imports("ucp_") ||
+  const bool ucc = object.file_name().starts_with("libucc");
+  if (!(ucc || loader::is_part_of_mpi(object)) || !object.imports("ucp_") ||
       !find(ucp.get_version, "ucp_get_version") || !find(ucp.init, "ucp_init_version") ||
       !find(ucp.print, "ucp_context_print_info") || !find(ucp.cleanup, "ucp_cleanup") ||
       !find(ucp.create, "ucp_worker_create") || !find(ucp.query, "ucp_worker_query") ||
@@ -128,18 +138,20 @@ void Ucx::after_load(const loader::Object& object) {
       !find(ucp.progress, "ucp_worker_progress") || !find(ucp.destroy, "ucp_worker_destroy")) {
     return;
   }
-  const loader::Hook hooks[]{{"ucp_init_version", init},
-                             {"ucp_worker_create", create_worker},
-                             {"ucp_worker_progress", progress_worker},
-                             {"ucp_worker_destroy", destroy_worker}};
+  const loader::Hook hooks[]{
+      {"ucp_init_version", ucc ? init<true> : init<false>},
+      {"ucp_worker_create", ucc ? create_worker<true> : create_worker<false>},
+      {"ucp_worker_progress", ucc ? progress_worker<true> : progress_worker<false>},
+      {"ucp_worker_destroy", destroy_worker}};
   loader::hook_imports(object, hooks);
 }
 
 // Only a context can tell its transports, so one that should not have the feature is made twice.
+template <bool by_ucc>
 Ucx::Status Ucx::init(unsigned major, unsigned minor, const void* parameters,
                       const void* configuration, void** context) {
   bool waking = false;
-  if (events_wanted != Events::no) {
+  if (events_wanted != Events::no && !(by_ucc && is_past_mpi_init())) {
     const Amended<ContextFields> amended{parameters};
     if (amended.get() != nullptr) {
       amended.get()->features |= ContextFields::kWakeupFeature;
@@ -162,6 +174,7 @@ Ucx::Status Ucx::init(unsigned major, unsigned minor, const void* parameters,
   return kUcxOk;
 }
 
+template <bool by_ucc>
 Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** worker) {
   // On InfiniBand the two modes differ by one fence.
   const Amended<WorkerFields> amended{parameters};
@@ -173,6 +186,7 @@ Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** wor
   }
   const Status status = ucp.create(context, parameters, worker);
   if (status != kUcxOk) return status;
+  if (by_ucc && !is_past_mpi_init()) mpis_ucc_worker = *worker;
 
   Ucx& self = instance();
   const std::lock_guard lock{self.handles_mutex_};
@@ -183,6 +197,8 @@ Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** wor
              ucp.get_descriptor(*worker, &descriptor) == kUcxOk) {
     self.add(*worker, descriptor, [made = *worker] {
       const Status armed = ucp.arm(made);
+      // With no collective in flight, UCC passes on only a few of the MPI's polls.
+      if (by_ucc && armed == kUcxBusy) ucp.progress(made);
       return armed == kUcxOk ? Armed::yes : armed == kUcxBusy ? Armed::busy : Armed::failed;
     });
   }

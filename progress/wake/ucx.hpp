@@ -23,8 +23,10 @@ class Ucx final : public Fabric {
 
   Ucx() : Fabric{"ucx"} {}
 
+  template <bool by_ucc>
   static Status init(unsigned major, unsigned minor, const void* parameters,
                      const void* configuration, void** context);
+  template <bool by_ucc>
   static Status create_worker(void* context, const void* parameters, void** worker);
   static void destroy_worker(void* worker);
 

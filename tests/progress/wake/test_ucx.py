@@ -50,6 +50,63 @@ int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
   return PMPI_Comm_split(comm, colour, key, made);
 }
 """
+# Passes for UCC. It makes one worker inside MPI_Init and one later. Like a worker with an event,
+# each refuses to be armed until it has been polled, which nothing here does.
+UCC = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <ucp/api/ucp.h>
+#define REAL(name) ((__typeof__(name)*)dlsym(RTLD_NEXT, #name))
+static ucp_worker_h workers[2];
+static int making;
+_Atomic int tried[2], polled[2], armed[2];
+void make_worker(int which) {
+  ucp_params_t wishes = {UCP_PARAM_FIELD_FEATURES, UCP_FEATURE_TAG};
+  ucp_worker_params_t asked = {0};
+  ucp_context_h context;
+  making = 1;
+  if (ucp_init(&wishes, 0, &context) || ucp_worker_create(context, &asked, &workers[which])) abort();
+}
+ucs_status_t ucp_config_read(const char* prefix, const char* file, ucp_config_t** config) {
+  if (!making) make_worker(0);
+  return REAL(ucp_config_read)(prefix, file, config);
+}
+unsigned ucp_worker_progress(ucp_worker_h worker) {
+  for (int i = 0; i < 2; ++i) polled[i] |= worker == workers[i];
+  return REAL(ucp_worker_progress)(worker);
+}
+ucs_status_t ucp_worker_arm(ucp_worker_h worker) {
+  for (int i = 0; i < 2; ++i) {
+    if (worker != workers[i]) continue;
+    ++tried[i];
+    if (!polled[i]) return UCS_ERR_BUSY;
+    ++armed[i];
+  }
+  return REAL(ucp_worker_arm)(worker);
+}
+"""
+UCC_USER = """
+#include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+extern _Atomic int tried[2], armed[2];
+void make_worker(int which);
+int main(void) {
+  static char large[1 << 20];
+  MPI_Request request;
+  MPI_Init(0, 0);
+  make_worker(1);
+  MPI_Irecv(large, sizeof large, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+  for (const int before = armed[0]; armed[0] < before + 2;) usleep(1000);
+  MPI_Cancel(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  printf("%d\\n", tried[1]);
+  return MPI_Finalize();
+}
+"""
+needs_headers = pytest.mark.skipif(not Path("/usr/include/ucp").exists(),
+                                   reason="UCX's headers are not installed")
 
 
 @pytest.fixture
@@ -69,7 +126,7 @@ def sources(build, preloaded, tmp_path):
 
 
 @pytest.mark.parametrize("transports, env, expected", [
-    ("self,posix,cma,tcp,dc_mlx5,rc_mlx5,cuda_copy,cuda_ipc,gdr_copy", HIDDEN, True),
+    ("self,posix,cma,tcp,dc_mlx5,rc_mlx5,gga_mlx5,cuda_copy,cuda_ipc,gdr_copy", HIDDEN, True),
     ("self,posix,rc_mlx5,rocm_ipc", HIDDEN, False),
     ("self,posix,ud_verbs,srd", HIDDEN, False),
     ("self,posix,rc_mlx5,ze_copy", {**HIDDEN, "PROGRESS_WAKE": "events"}, True),
@@ -98,7 +155,16 @@ def test_a_worker_that_open_mpi_only_tried_is_no_source(sources, build):
     assert "ucx" not in sources(env)
 
 
-@pytest.mark.skipif(not Path("/usr/include/ucp").exists(), reason="UCX's headers are not installed")
+@needs_headers
+def test_only_the_mpis_own_ucc_worker_is_armed(preloaded, compiled):
+    if not preloaded.has_ucx:
+        pytest.skip("this MPI does not use UCX")
+    ucc = compiled("libucc_tl_ucp.so", UCC, "-lucp", mpi=True)
+    done = preloaded(compiled("a", UCC_USER, ucc, mpi=True), env={**ON_UCX, **HIDDEN}, timeout=20)
+    assert done.stdout == "0\n0\n"
+
+
+@needs_headers
 def test_a_single_threaded_worker_keeps_the_thread_off_only_if_it_stays(preloaded, compiled):
     if not preloaded.has_ucx:
         pytest.skip("this MPI does not use UCX")
