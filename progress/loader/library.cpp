@@ -17,7 +17,7 @@ std::string version_of(const Object& mpi) {
 
 bool is_part_of_mpi(const Object& object) {
   constexpr std::array kNames{"mca_",     "libmca_", "libopen-pal", "libopen_mpi",
-                              "libhcoll", "hmca_",   "libucc",      "libmlx-fi"};
+                              "libhcoll", "hmca_",   "libmlx-fi"};
   return object.base() == mpi_library->base() || std::ranges::any_of(kNames, [&](const char* name) {
            return object.file_name().starts_with(name);
          });
@@ -41,6 +41,9 @@ std::string mpi_mismatch() {
   std::string running = version_of(*other);
   running.resize(std::min(running.size(), running.find_first_of(",\n")));
   std::ranges::replace(running, '\t', ' ');
+  if (std::strcmp(abi_of(*other), "unknown") == 0) {
+    return "Overlap does not know the ABI of " + running + " in " + other->path();
+  }
   return std::string{"this library was built for "} + abi_title(OVERLAP_ABI) +
          ", but the program uses " + running + ", with " + abi_title(abi_of(*other)) +
          "; use the Overlap installation that was built with the program's MPI";

@@ -162,15 +162,31 @@ inline void* find_loaded(const char* name, std::string_view file = {}) {
   return address;
 }
 
-// Null unless the object is a shared MPI library. By symbols, because version strings mislead:
-// Fujitsu's MPI has Open MPI's ABI under its own name, and MPICH's libmpi_abi has another ABI.
-inline const char* abi_of(const Object& object) {
-  const auto has = [&](const char* name) { return object.find(name) != nullptr; };
-  // Serial stand-ins for MPI have no profiling interface, and profilers only use it.
-  if (object.file_name().empty() || !has("PMPI_Wtime") || !has("PMPI_Win_flush")) return nullptr;
+// Serial stand-ins for MPI have no profiling interface, and profilers only use it.
+inline bool is_mpi(const Object& object) {
+  return !object.file_name().empty() && object.find("PMPI_Wtime") != nullptr &&
+         object.find("PMPI_Win_flush") != nullptr;
+}
+
+// Not by version strings, which mislead: Fujitsu's MPI has Open MPI's ABI under its own name.
+inline const char* recognised_abi(const Object& mpi) {
+  const auto has = [&](const char* name) { return mpi.find(name) != nullptr; };
+  // Wi4MPI translates between two ABIs, and has the symbols of both.
+  if (has("WI4MPI_errhandler_key")) return nullptr;
+  // The standard fixes this file's name. Every MPI 5 has the call, whatever its ABI.
+  if (mpi.file_name().starts_with("libmpi_abi") && has("MPI_Abi_get_version")) return "standard";
   if (has("MPIR_Dup_fn")) return "mpich";
-  if (has("ompi_mpi_comm_world")) return "openmpi";
-  return has("MPI_Abi_get_version") ? "standard" : "other";
+  // Open MPI 6 has its insides in another library, which also serves its standard ABI.
+  const bool is_split = mpi.imports("ompi_mpi_finalize") && has("PMPI_Comm_f2c");
+  return has("ompi_mpi_comm_world") || is_split ? "openmpi" : nullptr;
+}
+
+// Null unless the object is a shared MPI library. One behind an unknown MPI counts as unknown too:
+// its calls to itself may pass through that one, which would translate our handles.
+inline const char* abi_of(const Object& object) {
+  if (!is_mpi(object)) return nullptr;
+  const char* abi = recognised_abi(object);
+  return abi != nullptr && recognised_abi(*find_object(is_mpi)) != nullptr ? abi : "unknown";
 }
 
 inline const char* abi_title(std::string_view abi) {

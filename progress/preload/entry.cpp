@@ -28,7 +28,7 @@ struct Abi {
 };
 
 // The dynamic linker runs one initialiser at a time, so these need no lock.
-constinit Abi abis[]{{"mpich"}, {"openmpi"}, {"standard"}, {"other"}};
+constinit Abi abis[]{{"mpich"}, {"openmpi"}, {"standard"}, {"unknown"}};
 constinit unsigned long long objects_seen = 0;
 constinit bool looking = false;
 constinit char why_not[PATH_MAX]{};
@@ -41,7 +41,6 @@ const Port* port_of(void* library) {
   return open != nullptr ? open(loader::kPortRevision) : nullptr;
 }
 
-// By path, since our run path is lost on a tool that wraps dlopen.
 const Port* load_beside_us(const char* abi) {
   Dl_info self{};
   dladdr(&looking, &self);
@@ -58,6 +57,11 @@ const Port* load_beside_us(const char* abi) {
 
 // Null, with `why_not` set, if there is no library for it.
 const Port* load_for(const char* abi) {
+  if (std::strcmp(abi, "unknown") == 0) {
+    std::snprintf(why_not, sizeof why_not,
+                  "the program runs without progress: Overlap does not know its MPI's ABI");
+    return nullptr;
+  }
   // If the program is linked to libprogress, that copy serves, so that both share one state.
   void* const linked = dlopen(kLinkedName, RTLD_NOW | RTLD_NOLOAD);
   const Port* port = port_of(linked);
@@ -87,7 +91,7 @@ const Port* load_for(const char* abi) {
 void load_for_each_mpi() {
   const unsigned long long objects = loader::objects_ever_loaded();
   if (std::exchange(objects_seen, objects) == objects) return;
-  if (loader::find_loaded("PMPI_Wtime") == nullptr) return;
+  if (!loader::find_object(loader::is_mpi)) return;
   for (Abi& abi : abis) {
     const auto has_it = [&](const Object& object) {
       const char* its = loader::abi_of(object);

@@ -2,7 +2,8 @@
  * and so its file in this folder. */
 #include <mpi.h>
 
-#if defined(MPI_ABI_VERSION)
+/* Open MPI 6 sets this to -1 in the header of its own ABI. */
+#if defined(MPI_ABI_VERSION) && MPI_ABI_VERSION > 0
 int overlap_abi_standard;
 #elif defined(OPEN_MPI)
 #include <mpi-ext.h>

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,16 @@ int main(void) {
   return MPI_Finalize();
 }
 """
+# Has only the symbols by which an MPI is told, so any call of ours into it would crash.
+STAND_IN = """
+void PMPI_Wtime(void) {}
+void PMPI_Win_flush(void) {}
+int PMPI_Initialized(int* flag) { return *flag = 1, 0; }
+int MPI_Init(void* a, void* b) { return 42; }
+"""
+OPEN_MPI_6 = ("void MPI_Abi_get_version(void) {}\nint ompi_mpi_finalize(void);\n"
+              "int PMPI_Finalize(void) { return ompi_mpi_finalize(); }\n")
+ITS_INSIDES = "char ompi_mpi_comm_world[512];\nint ompi_mpi_finalize(void) { return 0; }\n"
 
 
 @pytest.fixture
@@ -88,3 +99,46 @@ def test_a_serial_stand_in_for_mpi_is_left_alone(build, tmp_path):
     run(["cc", "-shared", "-fPIC", "seq.c", "-o", "libmpiseq.so"], cwd=tmp_path)
     run(["cc", "a.c", tmp_path / "libmpiseq.so"], cwd=tmp_path)
     assert run([build.program("progress_run"), tmp_path / "a.out"], status=42).stderr == ""
+
+
+@pytest.mark.parametrize("name, marks", [
+    ("libmpi.so", ""), ("libmpi.so", "void MPI_Abi_get_version(void) {}"),
+    ("libwi4mpi_OMPI_INTEL.so",
+     "int WI4MPI_errhandler_key; char ompi_mpi_comm_world[1024]; void MPIR_Dup_fn(void) {}")],
+    ids=["no marks", "MPI 5 with its own ABI", "Wi4MPI"])
+def test_an_unknown_mpi_runs_without_us_and_so_does_a_real_one_behind_it(
+        build, compiled, name, marks):
+    program = compiled("a", """#include <dlfcn.h>
+        #include <execinfo.h>
+        #include <stdio.h>
+        int MPI_Init(void*, void*);
+        int main(void) {
+          void* real = dlsym(0, "MPI_Barrier");
+          return puts(*backtrace_symbols(&real, 1)), MPI_Init(0, 0);
+        }""", "-Wl,--no-as-needed", compiled(name, STAND_IN + marks), "-ldl", mpi=True)
+    done = run([build.program("progress_run"), program], status=42)
+    assert "MPI_Barrier" in done.stdout and "libprogress" not in done.stdout
+    assert done.stderr.count("\n") == done.stderr.count("does not know its MPI's ABI") == 1
+
+
+@pytest.mark.parametrize("name, marks, title", [
+    ("libmpi.so", "void PMPI_Comm_f2c(void) {}", "Open MPI's ABI"),
+    ("libmpi_abi.so", "", "the standard ABI")])
+def test_open_mpi_6s_two_libraries_are_told_apart(build, compiled, tmp_path, name, marks, title):
+    if build.family != "mpich" or "abi" in build.info["mpicc"]:
+        pytest.skip("the notice names the ABI only where that is not built in")
+    mpi = compiled(name, STAND_IN + OPEN_MPI_6 + marks, compiled("libopen_mpi.so", ITS_INSIDES))
+    program = compiled("a", "int MPI_Init(void*, void*);\nint main() { return MPI_Init(0, 0); }",
+                       mpi)
+    done = run([copy_of_prefix(build, tmp_path / "prefix"), program], status=42)
+    # An ABI that is built in has lost its library in the copy.
+    assert f"its MPI has {title}" in done.stderr or (
+        "libprogress-standard.so" if "abi" in name else "libprogress-openmpi.so") in done.stderr
+
+
+@pytest.mark.parametrize("version, abi", [(-1, "openmpi"), (1, "standard")])
+def test_open_mpi_6s_two_headers_are_told_apart(tmp_path, version, abi):
+    (tmp_path / "mpi.h").write_text(f"#define OPEN_MPI 1\n#define MPI_ABI_VERSION {version}\n")
+    (tmp_path / "mpi-ext.h").touch()
+    header = Path(__file__).parents[3] / "progress/quirks/identify.h"
+    assert f"overlap_abi_{abi};" in run(["cc", "-E", "-I", tmp_path, header]).stdout
