@@ -11,22 +11,26 @@
 #include <cerrno>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 namespace overlap::progress {
 
-// The first rank to come listens at an abstract address, and the others connect. After MPI_Init it
-// makes the table, in a file that has no name, and passes the descriptor to each caller of its own
-// user. That needs no /proc, which user namespaces close, and leaves nothing behind.
+// Each rank listens at the first free one of the job's numbered abstract addresses, and connects to
+// a lower one, so the ranks form a tree. After MPI_Init the root makes the table, in a file that
+// has no name, and each rank passes the descriptor on to its callers of its own user. That needs no
+// /proc, which user namespaces close, and leaves nothing behind.
 struct NodeRegistry::Entry {
   Bell bell;
-  std::atomic<bool> written;  // Set by its rank after `info`, which never changes again.
+  std::atomic<bool> written;  // Set by its rank after `info`, and after it has counted its callers.
   RankInfo info;
 };
 
+constexpr std::size_t kMostRanks = 2048;
+
 struct NodeRegistry::Table {
-  std::size_t used;                               // Written before the file is passed on.
+  std::atomic<std::size_t> invited;               // The last index that any rank has given out.
   std::array<std::atomic<std::size_t>, 32> said;  // Hashes; zero is free.
-  std::array<Entry, 2048> entries;                // Those that stay empty take no memory.
+  std::array<Entry, kMostRanks> entries;          // Those that stay empty take no memory.
 };
 
 namespace {
@@ -36,26 +40,28 @@ using namespace std::chrono_literals;
 constexpr const char* kFileName = "progress-doorbell";
 // Ranks leave MPI_Init together, so only one that has died takes this long.
 constexpr std::chrono::milliseconds kPatienceForRanks = 5s;
-// Before Linux 5.4, a socket takes only 128 callers. The rest of the ranks then meet at the next.
-constexpr int kAddresses = 16;
+// Far fewer than a socket takes: that is 128 before Linux 5.4.
+constexpr std::size_t kCallersPerRank = 8;
 
 struct Address {
   sockaddr_un name{AF_UNIX, {}};
   socklen_t size;
 
-  Address(const std::string& job, int number) {
+  Address(const std::string& job, std::size_t number) {
     const std::string text = std::string{kFileName} + '.' +
-                             std::to_string(std::hash<std::string>{}(job + OVERLAP_VERSION "/3")) +
+                             std::to_string(std::hash<std::string>{}(job + OVERLAP_VERSION "/4")) +
                              '.' + std::to_string(number);
     size = sizeof name.sun_family + 1 + text.copy(name.sun_path + 1, sizeof name.sun_path - 1);
   }
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&name); }
 };
 
-bool call(int socket, const Address& address) {
-  // The other may have bound the address and not be listening yet.
-  for (int tries = 0; connect(socket, address.get(), address.size) != 0; ++tries) {
-    if (errno != ECONNREFUSED || tries == 100) return false;
+int make_socket() { return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); }
+
+// Repeats a system call while it fails with an error that another rank will soon take away.
+bool retry(int passing_error, Clock::time_point give_up, auto system_call) {
+  while (system_call() < 0) {
+    if (errno != passing_error || Clock::now() > give_up) return false;
     std::this_thread::sleep_for(1ms);
   }
   return true;
@@ -78,7 +84,32 @@ struct Invitation {
   msghdr message{nullptr, 0, &part, 1, control.data(), control.size(), 0};
 
   [[nodiscard]] cmsghdr* header() const { return CMSG_FIRSTHDR(&message); }
+
+  // The descriptor, or -1.
+  int receive(int socket) {
+    pollfd answer{socket, POLLIN, 0};
+    const int limit_ms = static_cast<int>(kPatienceForRanks.count());
+    while (poll(&answer, 1, limit_ms) < 0 && errno == EINTR) continue;
+    errno = ECONNRESET;
+    int file = -1;
+    if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) == sizeof index && header() != nullptr) {
+      std::memcpy(&file, CMSG_DATA(header()), sizeof file);
+    }
+    return file;
+  }
 };
+
+int make_file(off_t bytes) {
+  // Growing a file past that limit would end the process with SIGXFSZ.
+  rlimit limit{};
+  errno = EFBIG;
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || std::cmp_less(limit.rlim_cur, bytes)) return -1;
+  const int file = memfd_create(kFileName, MFD_CLOEXEC);
+  if (file < 0 || (fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, bytes) == 0))
+    return file;
+  close(file);
+  return -1;
+}
 
 template <class T>
 T* map(int file) {
@@ -91,74 +122,57 @@ T* map(int file) {
 }  // namespace
 
 NodeRegistry::NodeRegistry(const std::string& job) {
-  for (int number = 0; !job.empty() && number < kAddresses; ++number) {
-    const Address address{job, number};
-    socket_ = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    is_first_ = bind(socket_, address.get(), address.size) == 0;
-    if (is_first_ ? listen(socket_, SOMAXCONN) == 0
-                  : errno == EADDRINUSE && call(socket_, address) && is_own_user(socket_)) {
-      error_ = 0;
-      return;
+  if (job.empty()) return;
+  listener_ = make_socket();
+  const auto is_taken = [&](const Address& address) {
+    return bind(listener_, address.get(), address.size) != 0 && errno == EADDRINUSE;
+  };
+  std::size_t own = 0;
+  while (own < kMostRanks && is_taken({job, own})) ++own;
+  if (listen(listener_, SOMAXCONN) != 0) error_ = errno;
+  // The other may have bound its address and not be listening yet, or be another user's.
+  const auto give_up = Clock::now() + 1s;
+  for (std::size_t other = (own - 1) / kCallersPerRank; other < own && parent_ < 0; ++other) {
+    const Address address{job, other};
+    parent_ = make_socket();
+    const auto call = [&] { return connect(parent_, address.get(), address.size); };
+    if (!retry(ECONNREFUSED, give_up, call) || !is_own_user(parent_)) {
+      close(std::exchange(parent_, -1));
     }
-    error_ = errno;
-    close(socket_);
-    socket_ = -1;
   }
 }
 
-std::size_t NodeRegistry::send_table() {
-  std::vector<int> callers;
-  for (int caller = 0; (caller = accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
-    const bool fits = callers.size() + 1 < std::tuple_size_v<decltype(Table::entries)>;
-    fits&& is_own_user(caller) ? callers.push_back(caller) : void(close(caller));
-  }
-  // Growing a file past that limit would end the process with SIGXFSZ.
-  rlimit limit{};
-  errno = EFBIG;
-  const bool may_grow = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= sizeof(Table);
-  const int file = may_grow ? memfd_create(kFileName, MFD_CLOEXEC) : -1;
-  if (file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, sizeof(Table)) == 0) {
-    table_ = map<Table>(file);
-  }
-  table_ != nullptr ? void(table_->used = callers.size() + 1) : void(error_ = errno);
+void NodeRegistry::invite_callers(int file) {
+  const auto give_up = Clock::now() + kPatienceForRanks;
   Invitation invitation;
   *invitation.header() = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
   std::memcpy(CMSG_DATA(invitation.header()), &file, sizeof file);
-  for (const int caller : callers) {
-    ++invitation.index;
-    if (table_ != nullptr) sendmsg(caller, &invitation.message, MSG_NOSIGNAL);
+  for (int caller = 0; (caller = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
+    if (is_own_user(caller) && (invitation.index = ++table_->invited) < kMostRanks) {
+      // All of a user's descriptors that are under way count against one process's limit.
+      retry(ETOOMANYREFS, give_up,
+            [&] { return sendmsg(caller, &invitation.message, MSG_NOSIGNAL); });
+    }
     close(caller);
   }
-  if (file >= 0) close(file);
-  return 0;
-}
-
-std::size_t NodeRegistry::receive_table() {
-  Invitation invitation;
-  pollfd answer{socket_, POLLIN, 0};
-  const int limit_ms = static_cast<int>(kPatienceForRanks.count());
-  while (poll(&answer, 1, limit_ms) < 0 && errno == EINTR) continue;
-  errno = ECONNRESET;
-  if (recvmsg(socket_, &invitation.message, MSG_CMSG_CLOEXEC) == sizeof invitation.index &&
-      invitation.header() != nullptr) {
-    int file = -1;
-    std::memcpy(&file, CMSG_DATA(invitation.header()), sizeof file);
-    table_ = map<Table>(file);
-    close(file);
-  }
-  if (table_ == nullptr) error_ = errno;
-  return invitation.index;
 }
 
 void NodeRegistry::exchange(const RankInfo& own) {
-  const std::size_t index = socket_ < 0 ? 0 : is_first_ ? send_table() : receive_table();
-  if (socket_ >= 0) close(socket_);
-  own_ = table_ != nullptr ? &table_->entries.at(index) : new Entry{};
+  Invitation invitation;
+  if (listener_ >= 0) {
+    const int file = parent_ >= 0 ? invitation.receive(parent_) : make_file(sizeof(Table));
+    if (file >= 0) table_ = map<Table>(file);
+    table_ != nullptr ? invite_callers(file) : void(error_ = errno);
+    for (const int descriptor : {file, parent_, listener_}) {
+      if (descriptor >= 0) close(descriptor);
+    }
+  }
+  own_ = table_ != nullptr ? &table_->entries.at(invitation.index) : new Entry{};
   own_->info = own;
   own_->written.store(true);
   members_.push_back({&own_->info, &own_->bell});
   const auto give_up = Clock::now() + kPatienceForRanks;
-  for (std::size_t i = 0; table_ != nullptr && i < table_->used; ++i) {
+  for (std::size_t i = 0; table_ != nullptr && i <= table_->invited && i < kMostRanks; ++i) {
     Entry& entry = table_->entries.at(i);
     while (!entry.written.load() && Clock::now() < give_up) std::this_thread::sleep_for(100us);
     if (entry.written.load() && &entry != own_) members_.push_back({&entry.info, &entry.bell});

@@ -47,11 +47,9 @@ class NodeRegistry {
  private:
   struct Entry;
   struct Table;
-  std::size_t send_table();
-  std::size_t receive_table();
+  void invite_callers(int file);
 
-  int socket_ = -1;
-  bool is_first_ = false;
+  int listener_ = -1, parent_ = -1;  // Sockets.
   int error_ = 0;
   Table* table_ = nullptr;
   Entry* own_ = nullptr;

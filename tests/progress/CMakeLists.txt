@@ -1,6 +1,10 @@
 overlap_gtest(progress_test SOURCES settings_test.cpp report/report_test.cpp
               tracking/requests_test.cpp wake/fabric_test.cpp LIBRARIES progress_core)
 
+add_executable(progress_meet node/meet.cpp)
+target_link_libraries(progress_meet PRIVATE progress_core)
+overlap_pytest(progress_registry FILES node/test_registry.py LABELS unit)
+
 add_executable(progress_scenario scenarios/main.cpp scenarios/calls.cpp scenarios/faults.cpp
                                  scenarios/traffic.cpp)
 target_link_libraries(progress_scenario PRIVATE progress mpi_headers MPI::MPI_C overlap_placement)
