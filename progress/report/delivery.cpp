@@ -24,6 +24,7 @@ constexpr const char* kAsText = "1";
 struct Part {
   std::array<char, 8> mode;
   RankReport figures;
+  bool awaited = false;  // Its rank has only signed in. Last, so that it is written last.
 };
 
 std::string digest(const std::string& text) {
@@ -96,6 +97,14 @@ bool write_part(const std::string& path, const Part& part) {
   return close(file) == 0 && written;
 }
 
+bool awaits_a_part(const std::string& path) {
+  std::ifstream file{path, std::ios::binary};
+  for (Part part{}; file.read(reinterpret_cast<char*>(&part), sizeof part);) {
+    if (part.awaited) return true;
+  }
+  return false;
+}
+
 // Without ranks if another process was first.
 Report take_parts(const std::string& path, int rank) {
   const std::string taken = path + '.' + std::to_string(rank);
@@ -147,7 +156,14 @@ std::string problem_with_destination(const std::string& destination) {
 
 Delivery::Delivery(std::string destination, bool alone)
     : destination_{std::move(destination)},
-      parts_{alone || support::world_size() == 1 ? "" : path_for_parts(destination_)} {}
+      parts_{alone || support::world_size() == 1 ? "" : path_for_parts(destination_)} {
+  // Only then, since a job that is killed leaves the file behind.
+  const auto* no_barrier = static_cast<bool*>(loader::find_mpi_variable("ompi_async_mpi_finalize"));
+  if (parts_.empty() || no_barrier == nullptr || !*no_barrier) return;
+  Part empty{.mode{}, .figures{}, .awaited = true};
+  empty.figures.rank = support::world_rank();
+  signed_in_ = write_part(parts_, empty);
+}
 
 void Delivery::contribute(const std::string& mode, const RankReport& own) {
   own_ = {mode, {own}};
@@ -160,7 +176,7 @@ void Delivery::contribute(const std::string& mode, const RankReport& own) {
 }
 
 void Delivery::deliver() const {
-  if (own_.ranks.empty()) return;
+  if (own_.ranks.empty() || (signed_in_ && awaits_a_part(parts_))) return;
   const Report report = parts_.empty() ? own_ : take_parts(parts_, own_.ranks.front().rank);
   if (report.ranks.empty()) return;
   if (destination_ != kAsText) {

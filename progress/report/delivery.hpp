@@ -2,7 +2,8 @@
 //
 // MPI cannot do the collecting, because no rank knows whether all others have this library. So each
 // writes its part into one file before MPI_Finalize, which waits for all ranks, and the first to
-// come out of it takes the file.
+// come out of it takes the file. Where MPI_Finalize does not wait, each rank signs in there at the
+// start, and the last takes it.
 #pragma once
 
 #include "progress/report/report.hpp"
@@ -28,6 +29,7 @@ class Delivery {
  private:
   std::string destination_;
   std::string parts_;  // Empty if there is nothing to collect.
+  bool signed_in_ = false;
   Report own_;
 };
 

@@ -115,3 +115,13 @@ def test_unwritable_path_stops_the_job_at_its_start(preloaded, tmp_path):
 def test_linked_program_reports_its_thread(build):
     done = build.mpirun(2, "overlap_rma", "-i", 1, "--compute", 100, env={"PROGRESS_REPORT": 1})
     assert done.stderr.count("2 ranks, mode linked") == done.stderr.count("wake-ups") == 1
+
+
+@pytest.mark.parametrize("link", [False, "hosts"])
+def test_covers_a_late_rank_where_finalize_does_not_wait(preloaded, tmp_path, link):
+    if preloaded.build.family != "openmpi":
+        pytest.skip("only Open MPI has that setting")
+    env = {"PROGRESS_REPORT": 1, "OMPI_MCA_async_mpi_finalize": 1}
+    done = preloaded("habits", "late", link=link, env=env, cwd=tmp_path)
+    assert done.stderr.count("report for") == done.stderr.count("report for 2 ranks") == 1
+    assert not list(tmp_path.iterdir())
