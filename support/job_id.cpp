@@ -21,15 +21,19 @@ std::string hydra_id() {
       getsockopt(std::atoi(socket.c_str()), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) {
     return {};
   }
-  std::ifstream command{"/proc/" + std::to_string(proxy.pid) + "/cmdline"};
+  return hydra_job_of(proxy.pid);
+}
+
+}  // namespace
+
+std::string hydra_job_of(pid_t proxy) {
+  std::ifstream command{"/proc/" + std::to_string(proxy) + "/cmdline"};
   std::string id;
   for (std::string word, flag; std::getline(command, word, '\0'); flag = word) {
     if (flag == "--control-port" || flag == "--pgid") id.append(word).append("/");
   }
   return id;
 }
-
-}  // namespace
 
 // Innermost first: an mpirun inside a batch job inherits the scheduler's variables.
 std::string job_id() {

@@ -9,15 +9,6 @@
 namespace overlap::support {
 namespace {
 
-// 0 if there is none, or /proc does not say.
-pid_t parent_of(pid_t process) {
-  std::ifstream status{"/proc/" + std::to_string(process) + "/status"};
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
-  }
-  return 0;
-}
-
 bool belongs_to_rank(pid_t process, const LocalRank& local) try {
   std::vector<std::string> entries;
   std::ifstream file{"/proc/" + std::to_string(process) + "/environ"};
@@ -35,6 +26,14 @@ bool belongs_to_rank(pid_t process, const LocalRank& local) try {
 }
 
 }  // namespace
+
+pid_t parent_of(pid_t process) {
+  std::ifstream status{"/proc/" + std::to_string(process) + "/status"};
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
+  }
+  return 0;
+}
 
 std::vector<pid_t> ancestors() {
   std::vector<pid_t> found;

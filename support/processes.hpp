@@ -9,6 +9,8 @@
 
 namespace overlap::support {
 
+// 0 if there is none, or /proc does not say.
+pid_t parent_of(pid_t process);
 // The parent first. The list ends with init, or with the first process that /proc hides.
 std::vector<pid_t> ancestors();
 // The nearest that is no part of this rank, as a wrapper script is. 0 if /proc does not show it.

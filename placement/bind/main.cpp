@@ -8,6 +8,7 @@
 
 #include "placement/bind/discover.hpp"
 #include "placement/bind/flux.hpp"
+#include "placement/bind/hydra.hpp"
 #include "placement/bind/job_cpus.hpp"
 #include "placement/bind/launch.hpp"
 #include "placement/bind/print.hpp"
@@ -76,7 +77,8 @@ void warn_of_distance(const std::vector<RankPlan>& plan) {
              far - plan.begin(), format_cpu_list(far->cpus()));
 }
 
-void run_bind(BindOptions options, const std::optional<support::LocalRank>& found) {
+void run_bind(BindOptions options, const std::optional<support::LocalRank>& launched) {
+  const auto found = launched ? std::optional{merge_hydra_proxies(*launched)} : launched;
   const support::LocalRank local = found.value_or(support::LocalRank{});
   const bool speaks_for_job = local.world_rank.value_or(local.rank) == 0;
   if (options.help || options.version) {
@@ -86,7 +88,7 @@ void run_bind(BindOptions options, const std::optional<support::LocalRank>& foun
   }
   options.request.ranks = ranks_on_node(options, found);
   if (options.request.ranks == 1) refuse_launcher(options.command);
-  const Node node = describe_job(options, found);
+  const Node node = describe_job(options, launched);
   const std::vector<RankPlan> plan = plan_node(node, options.request);
   if (local.rank == 0) warn_of_distance(plan);
   if (options.plan) {

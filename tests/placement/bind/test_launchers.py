@@ -54,6 +54,24 @@ def test_each_host_is_planned_on_its_own(build):
     assert not set(found[0]["cpus"] + found[2]["cpus"]) & set(found[1]["cpus"] + found[3]["cpus"])
 
 
+def test_two_names_for_one_machine_are_planned_together(build):
+    if "HYDRA" not in build.banner:
+        pytest.skip("only Hydra takes them for two hosts")
+    wrapper = ["/bin/sh", "-c", '"$@"; exit', "sh", build.program("overlap_bind")]
+    expect_apart(*reports(run([*build.launcher(2), "-hosts", "127.0.0.1,localhost", *wrapper,
+                               *REPORT])))
+
+
+def test_two_names_for_one_of_several_machines_get_a_notice(build, tmp_path):
+    if "HYDRA" not in build.banner:
+        pytest.skip("only Hydra takes them for two hosts")
+    # No rank ends before all are placed, as in an MPI program.
+    meet = "touch $PMI_RANK; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.02; done"
+    done = run([*build.launcher(3, link="hosts"), "-hosts", "node0,10.77.0.1,node1",
+                build.program("overlap_bind"), "sh", "-c", meet], cwd=tmp_path)
+    assert done.stderr.count("several names for this machine") == 1
+
+
 def test_under_srun(build, slurm):
     bind = [build.program("overlap_bind"), *REPORT]
     expect_apart(*reports(slurm.run(["srun", "-n", 2, *bind])))
