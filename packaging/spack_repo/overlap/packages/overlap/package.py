@@ -34,6 +34,7 @@ class Overlap(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("hwloc@2.1:")
     depends_on("numactl")
     depends_on("fmt")
+    depends_on("hip", when="+rocm")  # The base class brings only a compiler for the language.
     depends_on("python@3.11:", type=("build", "run"))
     depends_on("py-charset-normalizer@3:", type="run")
     depends_on("py-psutil", type="run")
