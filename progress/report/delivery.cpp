@@ -24,7 +24,7 @@ constexpr const char* kAsText = "1";
 struct Part {
   std::array<char, 8> mode;
   RankReport figures;
-  bool awaited = false;  // Its rank has only signed in. Last, so that it is written last.
+  bool awaited = false;  // Its rank has only signed in.
 };
 
 std::string digest(const std::string& text) {
@@ -98,11 +98,13 @@ bool write_part(const std::string& path, const Part& part) {
 }
 
 bool awaits_a_part(const std::string& path) {
-  std::ifstream file{path, std::ios::binary};
-  for (Part part{}; file.read(reinterpret_cast<char*>(&part), sizeof part);) {
-    if (part.awaited) return true;
-  }
-  return false;
+  const int file = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  const flock whole{F_RDLCK, SEEK_SET, 0, 0, 0};  // It also makes NFS drop what it has cached.
+  fcntl(file, F_SETLKW, &whole);
+  Part part{};
+  while (!part.awaited && read(file, &part, sizeof part) == sizeof part) continue;
+  close(file);
+  return part.awaited;
 }
 
 // Without ranks if another process was first.
@@ -157,9 +159,9 @@ std::string problem_with_destination(const std::string& destination) {
 Delivery::Delivery(std::string destination, bool alone)
     : destination_{std::move(destination)},
       parts_{alone || support::world_size() == 1 ? "" : path_for_parts(destination_)} {
-  // Only then, since a job that is killed leaves the file behind.
+  // Only Open MPI says whether MPI_Finalize waits. MPICH's does on UCX, and not on libfabric.
   const auto* no_barrier = static_cast<bool*>(loader::find_mpi_variable("ompi_async_mpi_finalize"));
-  if (parts_.empty() || no_barrier == nullptr || !*no_barrier) return;
+  if (parts_.empty() || (no_barrier != nullptr && !*no_barrier)) return;
   Part empty{.mode{}, .figures{}, .awaited = true};
   empty.figures.rank = support::world_rank();
   signed_in_ = write_part(parts_, empty);
@@ -169,14 +171,16 @@ void Delivery::contribute(const std::string& mode, const RankReport& own) {
   own_ = {mode, {own}};
   Part part{{}, own};
   mode.copy(part.mode.data(), part.mode.size() - 1);
-  if (parts_.empty() || write_part(parts_, part) || own.rank != 0) return;
+  const bool written = parts_.empty() || write_part(parts_, part);
+  if (written && signed_in_ && awaits_a_part(parts_)) own_ = {};  // A later rank will deliver.
+  if (written || own.rank != 0) return;
   notice("the ranks cannot collect their figures in '" + parts_ + "' (" + std::strerror(errno) +
          "), so this report covers rank 0 alone");
   parts_.clear();
 }
 
 void Delivery::deliver() const {
-  if (own_.ranks.empty() || (signed_in_ && awaits_a_part(parts_))) return;
+  if (own_.ranks.empty()) return;
   const Report report = parts_.empty() ? own_ : take_parts(parts_, own_.ranks.front().rank);
   if (report.ranks.empty()) return;
   if (destination_ != kAsText) {

@@ -1,9 +1,8 @@
 // Collects the ranks' figures, and puts the report where PROGRESS_REPORT says.
 //
 // MPI cannot do the collecting, because no rank knows whether all others have this library. So each
-// writes its part into one file before MPI_Finalize, which waits for all ranks, and the first to
-// come out of it takes the file. Where MPI_Finalize does not wait, each rank signs in there at the
-// start, and the last takes it.
+// signs in to one file at the start, and writes its part there before MPI_Finalize. The last to do
+// so takes the file afterwards. Where MPI_Finalize is known to wait for all ranks, none signs in.
 #pragma once
 
 #include "progress/report/report.hpp"

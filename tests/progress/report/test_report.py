@@ -119,9 +119,9 @@ def test_linked_program_reports_its_thread(build):
 
 @pytest.mark.parametrize("link", [False, "hosts"])
 def test_covers_a_late_rank_where_finalize_does_not_wait(preloaded, tmp_path, link):
-    if preloaded.build.family != "openmpi":
-        pytest.skip("only Open MPI has that setting")
     env = {"PROGRESS_REPORT": 1, "OMPI_MCA_async_mpi_finalize": 1}
+    if "ch4:ucx,ofi" in preloaded.build.banner:
+        env["MPIR_CVAR_CH4_NETMOD"] = "ofi"
     done = preloaded("habits", "late", link=link, env=env, cwd=tmp_path)
     assert done.stderr.count("report for") == done.stderr.count("report for 2 ranks") == 1
     assert not list(tmp_path.iterdir())
