@@ -66,7 +66,8 @@ void make_worker(int which) {
   ucp_worker_params_t asked = {0};
   ucp_context_h context;
   making = 1;
-  if (ucp_init(&wishes, 0, &context) || ucp_worker_create(context, &asked, &workers[which])) abort();
+  if (ucp_init(&wishes, 0, &context) || ucp_worker_create(context, &asked, workers + which))
+    abort();
 }
 ucs_status_t ucp_config_read(const char* prefix, const char* file, ucp_config_t** config) {
   if (!making) make_worker(0);
