@@ -155,11 +155,10 @@ std::optional<Object> find_object(auto matches) {
 
 // The first definition in an object whose file's name begins with `file`; or null.
 inline void* find_loaded(const char* name, std::string_view file = {}) {
-  void* address = nullptr;
-  for_each_object([&](const Object& object) {
-    if (address == nullptr && object.file_name().starts_with(file)) address = object.find(name);
+  const auto definer = find_object([&](const Object& object) {
+    return object.file_name().starts_with(file) && object.find(name) != nullptr;
   });
-  return address;
+  return definer ? definer->find(name) : nullptr;
 }
 
 // Serial stand-ins for MPI have no profiling interface, and profilers only use it.

@@ -82,7 +82,58 @@ void* earlier_hook(const char* name, void* known) {
   return hook;
 }
 
-bool replace_symbols(const Object& library, const Replace& replace) {
+decltype(dladdr1)* real_dladdr1;  // Set before the hooks are.
+
+// A function of ours that another library's symbol names counts as that library's.
+int dladdr1_hook(const void* address, Dl_info* info, void** extra, int flags) {
+  const auto home = find_object([&](const Object& object) { return object.contains(address); });
+  const Elf64_Sym* symbol = nullptr;
+  const auto names_it = [&](const Object& object) {
+    return !object.contains(address) && std::ranges::any_of(object.symbols(), [&](auto& each) {
+      return object.at((symbol = &each)->st_value) == address && each.st_shndx != SHN_UNDEF;
+    });
+  };
+  const auto library = home && home->contains(&real_dladdr1) ? find_object(names_it) : std::nullopt;
+  if (!library) return real_dladdr1(address, info, extra, flags);
+  const int found = real_dladdr1(symbol, info, extra, flags);  // The table lies in the library.
+  info->dli_sname = library->name_of(*symbol);
+  info->dli_saddr = const_cast<void*>(address);
+  if (flags == RTLD_DL_SYMENT) *extra = const_cast<Elf64_Sym*>(symbol);
+  return found;
+}
+
+int dladdr_hook(const void* address, Dl_info* info) {
+  return dladdr1_hook(address, info, nullptr, 0);
+}
+
+void mend_dladdr() {
+  const auto libc = find_object([](const Object& object) { return object.find("dladdr1"); });
+  if (!libc) return;
+  real_dladdr1 = reinterpret_cast<decltype(dladdr1)*>(libc->find("dladdr1"));
+  redefine(*libc, [](std::string_view name, void*) {
+    if (name == "dladdr1") return reinterpret_cast<void*>(dladdr1_hook);
+    return name == "dladdr" ? reinterpret_cast<void*>(dladdr_hook) : nullptr;
+  });
+}
+
+}  // namespace
+
+bool hook_imports(const Object& object, std::span<const Hook> hooks) {
+  Patch patch{object};
+  bool any = false;
+  const auto visit = [&](const char* name, void** slot) {
+    for (const Hook& hook : hooks) {
+      if (hook.name[0] != name[0] || std::strcmp(hook.name, name) != 0) continue;
+      patch.add(slot, hook.function);
+      any = true;
+    }
+  };
+  object.for_each_import(visit, false);
+  return any && patch.apply();
+}
+
+bool redefine(const Object& library, const std::function<void*(const char*, void*)>& replace) {
+  if (real_dladdr1 == nullptr) mend_dladdr();
   std::map<void*, void*> replaced;
   Patch symbols{library};
   for (Elf64_Sym& symbol : library.symbols()) {
@@ -109,61 +160,6 @@ bool replace_symbols(const Object& library, const Replace& replace) {
     done = done && slots.apply();
   });
   return done;
-}
-
-decltype(dladdr1)* real_dladdr1;  // Set before the hooks are.
-
-// A function of ours that another library's symbol names counts as that library's.
-int dladdr1_hook(const void* address, Dl_info* info, void** extra, int flags) {
-  const auto home = find_object([&](const Object& object) { return object.contains(address); });
-  const Elf64_Sym* symbol = nullptr;
-  const auto names_it = [&](const Object& object) {
-    return !object.contains(address) && std::ranges::any_of(object.symbols(), [&](auto& each) {
-      return object.at((symbol = &each)->st_value) == address && each.st_shndx != SHN_UNDEF;
-    });
-  };
-  const auto library = home && home->contains(&real_dladdr1) ? find_object(names_it) : std::nullopt;
-  if (!library) return real_dladdr1(address, info, extra, flags);
-  const int found = real_dladdr1(symbol, info, extra, flags);  // The table lies in the library.
-  info->dli_sname = library->name_of(*symbol);
-  info->dli_saddr = const_cast<void*>(address);
-  if (flags == RTLD_DL_SYMENT) *extra = const_cast<Elf64_Sym*>(symbol);
-  return found;
-}
-
-int dladdr_hook(const void* address, Dl_info* info) {
-  return dladdr1_hook(address, info, nullptr, 0);
-}
-
-bool mend_dladdr() {
-  const auto libc = find_object([](const Object& object) { return object.find("dladdr1"); });
-  if (!libc) return true;
-  real_dladdr1 = reinterpret_cast<decltype(dladdr1)*>(libc->find("dladdr1"));
-  return replace_symbols(*libc, [](std::string_view name, void*) {
-    if (name == "dladdr1") return reinterpret_cast<void*>(dladdr1_hook);
-    return name == "dladdr" ? reinterpret_cast<void*>(dladdr_hook) : nullptr;
-  });
-}
-
-}  // namespace
-
-bool hook_imports(const Object& object, std::span<const Hook> hooks) {
-  Patch patch{object};
-  bool any = false;
-  const auto visit = [&](const char* name, void** slot) {
-    for (const Hook& hook : hooks) {
-      if (hook.name[0] != name[0] || std::strcmp(hook.name, name) != 0) continue;
-      patch.add(slot, hook.function);
-      any = true;
-    }
-  };
-  object.for_each_import(visit, false);
-  return any && patch.apply();
-}
-
-bool redefine(const Object& library, const Replace& replace) {
-  static const bool kMended = mend_dladdr();
-  return kMended && replace_symbols(library, replace);
 }
 
 void* find_import(const char* name, std::string_view file, void* known) {

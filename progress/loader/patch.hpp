@@ -22,8 +22,7 @@ bool hook_imports(const Object& object, std::span<const Hook> hooks);
 // address) gives one. So a caller reaches ours exactly where the dynamic linker, or dlsym, would
 // have given it the library's, and dladdr still names the library. Slots that are filled already
 // are mended. False, with errno set, if the system refuses to let the pages be written.
-using Replace = std::function<void*(const char* name, void* address)>;
-bool redefine(const Object& library, const Replace& replace);
+bool redefine(const Object& library, const std::function<void*(const char*, void*)>& replace);
 
 // What a library that needs `file` gets for `name`, or null. The global scope comes first, as it
 // does for that library. Not from inside for_each_object.

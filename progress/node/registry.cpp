@@ -105,10 +105,9 @@ int make_file(off_t bytes) {
   errno = EFBIG;
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || std::cmp_less(limit.rlim_cur, bytes)) return -1;
   const int file = memfd_create(kFileName, MFD_CLOEXEC);
-  if (file < 0 || (fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, bytes) == 0))
-    return file;
-  close(file);
-  return -1;
+  // `map` refuses one that has not grown.
+  if (file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0) std::ignore = ftruncate(file, bytes);
+  return file;
 }
 
 template <class T>
@@ -128,17 +127,16 @@ NodeRegistry::NodeRegistry(const std::string& job) {
     return bind(listener_, address.get(), address.size) != 0 && errno == EADDRINUSE;
   };
   std::size_t own = 0;
-  while (own < kMostRanks && is_taken({job, own})) ++own;
-  if (listen(listener_, SOMAXCONN) != 0) error_ = errno;
+  while (listener_ >= 0 && own < kMostRanks && is_taken({job, own})) ++own;
+  if (listener_ < 0 || listen(listener_, SOMAXCONN) != 0) error_ = errno;
   // The other may have bound its address and not be listening yet, or be another user's.
   const auto give_up = Clock::now() + 1s;
   for (std::size_t other = (own - 1) / kCallersPerRank; other < own && parent_ < 0; ++other) {
     const Address address{job, other};
     parent_ = make_socket();
     const auto call = [&] { return connect(parent_, address.get(), address.size); };
-    if (!retry(ECONNREFUSED, give_up, call) || !is_own_user(parent_)) {
-      close(std::exchange(parent_, -1));
-    }
+    error_ = !retry(ECONNREFUSED, give_up, call) ? errno : is_own_user(parent_) ? 0 : EACCES;
+    if (error_ != 0) close(std::exchange(parent_, -1));
   }
 }
 

@@ -57,11 +57,6 @@ const Port* load_beside_us(const char* abi) {
 
 // Null, with `why_not` set, if there is no library for it.
 const Port* load_for(const char* abi) {
-  if (std::strcmp(abi, "unknown") == 0) {
-    std::snprintf(why_not, sizeof why_not,
-                  "the program runs without progress: Overlap does not know its MPI's ABI");
-    return nullptr;
-  }
   // If the program is linked to libprogress, that copy serves, so that both share one state.
   void* const linked = dlopen(kLinkedName, RTLD_NOW | RTLD_NOLOAD);
   const Port* port = port_of(linked);
@@ -82,7 +77,7 @@ const Port* load_for(const char* abi) {
     std::snprintf(
         why_not, sizeof why_not,
         "the program runs without progress: its MPI has %s, which this Overlap, built "
-        "for %s, lacks; to add it, configure Overlap with -DOVERLAP_EXTRA_MPIS=<its mpicc>",
+        "for %s, lacks; -DOVERLAP_EXTRA_MPIS=<mpicc> adds MPICH's, Open MPI's or the standard one",
         loader::abi_title(abi), loader::abi_title(OVERLAP_OWN_ABI));
   }
   return nullptr;

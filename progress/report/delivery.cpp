@@ -67,19 +67,13 @@ bool write_json(const std::string& path, const std::string& json) {
   return bool{std::ofstream{path, std::ios::app} << json << std::flush};
 }
 
-bool job_is_on_one_node() try {
-  return support::find_local_rank().value_or(support::LocalRank{}).count == support::world_size();
-} catch (const std::invalid_argument&) {
-  return false;
-}
-
 // Where the nodes do not share that folder, each makes a report of its own ranks.
 std::string path_for_parts(const std::string& destination) {
   std::error_code ignored;
   const bool is_file = destination != kAsText && !is_stream(destination);
-  const fs::path folder = job_is_on_one_node() ? fs::path{P_tmpdir}
-                          : is_file            ? fs::path{destination}.parent_path()
-                                               : fs::current_path(ignored);
+  const fs::path folder = support::launched_on_one_node() ? fs::path{P_tmpdir}
+                          : is_file                       ? fs::path{destination}.parent_path()
+                                                          : fs::current_path(ignored);
   return folder / (".progress-report-" + digest(support::job_id() + destination +
                                                 std::to_string(geteuid()) + OVERLAP_VERSION));
 }

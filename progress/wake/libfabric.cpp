@@ -37,7 +37,8 @@ struct FiInfo {
 };
 struct FiQueueAttributes {
   std::uint64_t size, flags;
-  int format, wait_object, signaling_vector;
+  int format, wait_object, signaling_vector, wait_condition;
+  void* wait_set;
 };
 // Places in the tables: the common one, a fabric's, a domain's and a queue's.
 constexpr int kClose = 0, kControl = 2, kOpenDomain = 0, kTryWait = 4, kOpenQueue = 1, kRead = 0,
@@ -105,24 +106,19 @@ int close_queue(FiObject* queue) {
   return call_entry(copy_at(queue->common).original, kClose, queue);
 }
 
-// On failure, there is no queue and the attributes are as they were.
-bool open_waking_queue(FiObject* domain, FiQueueAttributes* attributes, FiObject** queue,
-                       void* context) {
+// On failure, there is no queue.
+bool open_waking_queue(FiObject* domain, FiQueueAttributes asked, FiObject** queue, void* context) {
   const TableCopy& table = copy_at(domain->own);
-  const FiQueueAttributes asked = *attributes;
-  attributes->wait_object = kWaitDescriptor;
+  asked.wait_object = kWaitDescriptor;
   if (table.ask == Ask::descriptor_and_cpu) {
-    attributes->flags |= kAffinity;
-    attributes->signaling_vector = sched_getcpu();
+    asked.flags |= kAffinity;
+    asked.signaling_vector = sched_getcpu();
   }
-  const int status = call_entry(table.original, kOpenQueue, domain, attributes, queue, context);
-  *attributes = {attributes->size, asked.flags, attributes->format, asked.wait_object,
-                 asked.signaling_vector};
+  const int status = call_entry(table.original, kOpenQueue, domain, &asked, queue, context);
   int descriptor = -1;
   if (status != 0 || call_entry((*queue)->common, kControl, *queue, kGetWait, &descriptor) != 0 ||
       !replace_entries((*queue)->common, {entry(kClose, close_queue)}, table.fabric, table.ask)) {
     if (status == 0) call_entry((*queue)->common, kClose, *queue);
-    *attributes = asked;
     return false;
   }
   Libfabric::instance().add(*queue, descriptor, [fabric = table.fabric, made = *queue]() mutable {
@@ -138,7 +134,7 @@ int open_queue(FiObject* domain, FiQueueAttributes* attributes, FiObject** queue
   const bool by_mpi = is_in_mpi(__builtin_return_address(0));
   // An MPI that has asked for a wait object sleeps on it itself.
   const bool waking = by_mpi && table.ask != Ask::nothing && attributes->wait_object == kWaitNone &&
-                      open_waking_queue(domain, attributes, queue, context);
+                      open_waking_queue(domain, *attributes, queue, context);
   const int status =
       waking ? 0 : call_entry(table.original, kOpenQueue, domain, attributes, queue, context);
   if (status == 0 && by_mpi) {

@@ -118,7 +118,7 @@ def test_an_unknown_mpi_runs_without_us_and_so_does_a_real_one_behind_it(
         }""", "-Wl,--no-as-needed", compiled(name, STAND_IN + marks), "-ldl", mpi=True)
     done = run([build.program("progress_run"), program], status=42)
     assert "MPI_Barrier" in done.stdout and "libprogress" not in done.stdout
-    assert done.stderr.count("\n") == done.stderr.count("does not know its MPI's ABI") == 1
+    assert done.stderr.count("\n") == done.stderr.count("its MPI has an unknown ABI") == 1
 
 
 @pytest.mark.parametrize("name, marks, title", [
