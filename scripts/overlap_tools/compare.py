@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from . import formatting
 from .errors import Failure, UsageError, notice
 from .files import FORMAT_VERSION
-from .intervals import Estimate
+from .intervals import MARGIN, Estimate
 from .options import between
 from .paper import latex
 from .results import metadata
@@ -72,7 +72,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", type=Path, metavar="B", nargs="?", help="the results to judge")
     parser.add_argument("--between", metavar="COLUMN=A,B",
                         help="compare two builds, environments or modes of one input")
-    parser.add_argument("--threshold", type=between(0.0, 1000.0), default=5.0, metavar="PERCENT",
+    parser.add_argument("--threshold", type=between(0.0, 1000.0), default=100 * MARGIN,
+                        metavar="PERCENT",
                         help="the smallest change that matters (default: %(default)g)")
     parser.add_argument("--fail-on-regression", action="store_true",
                         help="exit with status 1 if a cell of A is significantly slower in B, or "

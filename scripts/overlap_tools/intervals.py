@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 # Below this, not even the smallest and the largest value hold the median with 95% confidence.
 MIN_SAMPLES = 6
+# "Faster" and "slower" need the whole interval of a ratio to be this far from 1. Launches differ by
+# about as much for reasons that interleaving does not cancel, such as where memory happens to lie.
+MARGIN = 0.02
 
 
 class Estimate(NamedTuple):
@@ -20,7 +23,7 @@ class Estimate(NamedTuple):
                                                        self.interval[1] / other.interval[0]))
         return Estimate(self.value / other.value)
 
-    def side(self, margin: float = 0.0) -> int:
+    def side(self, margin: float = MARGIN) -> int:
         """For a ratio: 1 or -1 if the whole interval is over or under 1 by the margin, else 0."""
         if not self.interval:
             return 0

@@ -25,3 +25,4 @@ def test_a_ratio_takes_a_side_only_with_its_whole_interval():
     assert ratio == (1.5, (1.1, 3))
     assert (ratio.side(0.05), ratio.side(0.15), Estimate(0.5, (0.4, 0.9)).side(0.05)) == (1, 0, -1)
     assert Estimate(12).over(Estimate(8, (5, 10))).side() == 0
+    assert [Estimate(1.1, (low, 1.2)).side() for low in (1.015, 1.025)] == [0, 1]
