@@ -28,6 +28,9 @@ _LAUNCHERS = {
         *(row.get("as_root", []) if os.geteuid() == 0 else []), *row.get("bind", [])))
     for row in _TABLE["launchers"]}
 HYDRA, SLURM = _LAUNCHERS["Hydra"], _LAUNCHERS["Slurm"]
+# Where a process finds its rank. The first that is set counts.
+RANK_VARIABLES: list[str] = [name for row in _TABLE["launchers"]
+                             if (name := row.get("variables", {}).get("world_rank"))]
 
 
 def is_launcher(program: str) -> bool:

@@ -1,22 +1,27 @@
 """From a trial's measurements to its verdict and the next step. Pure."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from operator import sub
 from statistics import median
 
 from ..formatting import number
-from ..intervals import MIN_SAMPLES, Estimate, estimate_median
+from ..intervals import MARGIN, MIN_SAMPLES, Estimate, estimate_median
 from .answers import Comparison
 from .launch import Report
 
 DIFFER = "answers differ"
-# Launches differ by about this much for reasons that interleaving does not cancel.
-_MARGIN = 0.01
 # The preload's start and end can take this long, however short the program is.
 _FIXED_COST_S = 0.25
 # A gain below this share of the run is not worth a core, nor more rounds.
 _WORTHWHILE = 0.05
+# A gain or a loss is likely if this share of the interval is on its side of 1.
+_LIKELY = 0.75
+_MEANINGS = {DIFFER: "Progress may change this program's result.",
+             "faster": "Progress helps.",
+             "slower": "Progress costs time.",
+             "too few rounds": "No verdict on speed."}
 _TOO_SHORT = "leave it off for a run this short, and try --timer or an input that runs longer."
 
 
@@ -39,7 +44,22 @@ class Measurements:
             return DIFFER
         if not self.speedup.interval:
             return "too few rounds"
-        return {1: "faster", -1: "slower", 0: "no clear difference"}[self.speedup.side(_MARGIN)]
+        return {1: "faster", -1: "slower", 0: "no clear difference"}[self.speedup.side()]
+
+
+def meaning(found: Measurements) -> str:
+    """The sentence after the verdict."""
+    gain = found.speedup
+    if found.verdict in _MEANINGS or not gain.interval:
+        return _MEANINGS[found.verdict]
+    low, high = map(math.log, gain.interval)
+    if max(-low, high) <= math.log1p(MARGIN):
+        return f"Any gain or loss is within {MARGIN:.0%}."
+    for word, reach, side in (("gain", high, gain.value > 1), ("loss", -low, gain.value < 1)):
+        if side and reach >= _LIKELY * (high - low):
+            return (f"A {word} is likely, but a verdict needs the whole interval to be more than "
+                    f"{MARGIN:.0%} from 1.")
+    return "The launches vary too much to tell a gain from a loss."
 
 
 def share(seconds: float, report: Report) -> float:
@@ -100,10 +120,10 @@ def next_step(found: Measurements) -> str:
     off, on = found.reports["off"], found.reports["on"]
     verdict, gain = found.verdict, found.speedup
     if verdict == DIFFER:
-        return ("leave it off until the difference is explained. If what differs is the "
-                "program's time, name it with --timer. If it is another time, or rounding that "
-                "follows the order of messages, name the result with --answer and --tolerance. If "
-                "not, look for a buffer that is used before its operation ends.")
+        return ("leave it off until the difference is explained. If what differs is no result, "
+                "such as the memory in use, or is rounding that follows the order of messages, "
+                "name the result with --answer and --tolerance. If not, look for a buffer that is "
+                "used before its operation ends.")
     if _ran_nowhere(on):
         return ("leave it off. No rank ran the thread, so these times say nothing about progress: "
                 f"{on['per_rank'][0]['off_because'].rstrip('.')}.")

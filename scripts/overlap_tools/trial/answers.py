@@ -11,10 +11,10 @@ from ..jobs import PRELOAD_NOTICE
 from .fields import Expected, has_number
 from .launch import Launch
 from .patterns import Pattern, as_number, no_match
+from .times import TIME, without_times
 
 # Enough to see what changed; -o keeps the whole output.
 _LINES_SHOWN = 10
-_TIME = "<time>"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def _without_time(match: re.Match[str]) -> str:
         return match[0]
     before, after = (match.string[match.start():match.start(1)],
                      match.string[match.end(1):match.end()])
-    return f"{before.rstrip()} {_TIME}{after}"
+    return f"{before.rstrip()} {TIME}{after}"
 
 
 def _lines(launch: Launch, stream: int, timer: Pattern | None) -> list[str]:
@@ -41,16 +41,19 @@ def _lines(launch: Launch, stream: int, timer: Pattern | None) -> list[str]:
     return list(filter(None, map(str.rstrip, text.split("\n"))))
 
 
-def _agreement(streams: list[Expected]) -> Comparison:
+def _agreement(streams: list[Expected], times: list[str]) -> Comparison:
     """A line that has lost its only number, as "took 1.5 s" has, says nothing of the answer."""
     compared = sum(repeats for each in streams for line, repeats in each.same.items()
-                   if _TIME not in line or has_number((line,)))
+                   if TIME not in line or has_number((line,)))
     compared += sum(has_number(template) or None not in template
                     for each in streams for template in each.templates)
     if not compared:
         return Comparison(0, "Answers were not compared: the program printed no result that stays "
                              "the same with progress off. Name one with --answer.")
     left_out = []
+    if times:
+        left_out.append(f"the times in {count(len(times), 'line')}, which a slowed launch showed "
+                        f"to be times, as in {times[0].strip()!r}")
     if varying := [(each, template) for each in streams for template in each.templates
                    if None in template]:
         stream, first = varying[0]
@@ -64,22 +67,26 @@ def _agreement(streams: list[Expected]) -> Comparison:
     return Comparison(compared, f"Answers agree on {count(compared, 'line')} of output.{remark}")
 
 
-def compare_lines(off: list[Launch], on: list[Launch], timer: Pattern | None) -> Comparison:
-    streams = [Expected([_lines(launch, stream, timer) for launch in off]) for stream in (0, 1)]
-    for launch in on:
+def compare_lines(off: list[Launch], slowed: list[Launch], on: list[Launch],
+                  timer: Pattern | None) -> Comparison:
+    outputs = [without_times(*([_lines(launch, stream, timer) for launch in launches]
+                               for launches in (off, slowed, on))) for stream in (0, 1)]
+    streams = [Expected(output.off) for output in outputs]
+    agreement = _agreement(streams, [line for output in outputs for line in output.times])
+    for index, launch in enumerate(on):
         lacking: list[str] = []
         further: list[str] = []
-        for stream, expected in enumerate(streams):
-            missing, extra = expected.differences(_lines(launch, stream, timer))
+        for output, expected in zip(outputs, streams):
+            missing, extra = expected.differences(output.on[index])
             lacking += [line if isinstance(line, str) else expected.example(line)
                         for line in missing[:_LINES_SHOWN]]
             further += extra
         if lacking or further:
             return Comparison(
-                _agreement(streams).compared, f"The launch {launch.name!r} printed other lines "
+                agreement.compared, f"The launch {launch.name!r} printed other lines "
                 f"than all {len(off)} with progress off:", launch.name, lacking[:_LINES_SHOWN],
                 further[:_LINES_SHOWN])
-    return _agreement(streams)
+    return agreement
 
 
 class _Number(NamedTuple):

@@ -14,31 +14,24 @@ import shutil
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from .. import harmless, outputs
-from ..errors import UsageError, notice
+from ..errors import Failure, UsageError, notice
 from ..files import FORMAT_VERSION
 from ..formatting import duration, number, with_interval
 from ..installation import split_command
 from ..intervals import MIN_SAMPLES, estimate_median
 from ..options import between
 from ..tables import Table
-from .advice import DIFFER, Measurements, next_step, share, thread_notes, unserved_s
+from .advice import DIFFER, Measurements, meaning, next_step, share, thread_notes, unserved_s
 from .answers import Comparison, check_numbers, compare_lines, compare_numbers
-from .launch import Launch, Program, Report
+from .launch import Launch, Pauses, Program, Report
 from .patterns import launch_time, pattern
 
 _SIDES = ("off", "on")
 _TOLERANCE = 1e-9
-# Further plain launches, in which a date or a coarse time can show that it varies by itself. A real
-# difference costs them all.
-_SECOND_LOOKS = 3
-_MEANINGS = {DIFFER: "Progress may change this program's result.",
-             "faster": "Progress helps.",
-             "slower": "Progress costs time.",
-             "no clear difference": "The interval reaches to within 1% of 1.",
-             "too few rounds": "No verdict on speed."}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -76,9 +69,38 @@ def _program(args: argparse.Namespace) -> Program:
 
 def _compare(args: argparse.Namespace, launches: dict[str, list[Launch]]) -> Comparison:
     if not args.answer:
-        return compare_lines(launches["off"], launches["on"], args.timer)
+        return compare_lines(launches["off"], launches["slowed"], launches["on"], args.timer)
     return compare_numbers(launches["off"], launches["on"], args.answer,
                            _TOLERANCE if args.tolerance is None else args.tolerance)
+
+
+def _second_looks(args: argparse.Namespace, launch_s: float) -> list[Pauses | None]:
+    """Further plain launches, in which a difference can show that it is no answer."""
+    if args.answer:
+        return [None] * 3
+    # Short pauses stretch every phase of the program. Long ones also move a time in whole seconds,
+    # and that of a phase which sleeps or watches the clock.
+    return [None, Pauses(0.01, 0.04), Pauses(max(launch_s / 5, 0.2), launch_s + 2)]
+
+
+def _answers(args: argparse.Namespace, program: Program, folder: Path,
+             launches: dict[str, list[Launch]]) -> Comparison:
+    answers = _compare(args, launches)
+    launch_s = median(launch.seconds for launch in launches["off"])
+    for look, pauses in enumerate(_second_looks(args, launch_s), 1):
+        if not answers.launch:
+            break
+        if pauses:
+            notice("slowing a launch with progress off, to see if what differs is a time")
+            try:
+                launches["slowed"].append(program.slowed(folder / f"slowed-{look}-off", pauses))
+            except Failure as error:
+                notice(f"going on without the slowed launch, since {error}")
+        else:
+            notice("launching once more with progress off, to confirm a difference")
+            launches["off"].append(program.run(folder / f"confirm-{look}-off", "off"))
+        answers = _compare(args, launches)
+    return answers
 
 
 def _measure(args: argparse.Namespace, program: Program, folder: Path) -> Measurements:
@@ -91,7 +113,7 @@ def _measure(args: argparse.Namespace, program: Program, folder: Path) -> Measur
             if args.answer:
                 check_numbers(launch, args.answer)
 
-    launches: dict[str, list[Launch]] = {side: [] for side in _SIDES}
+    launches: dict[str, list[Launch]] = {kind: [] for kind in (*_SIDES, "slowed")}
     seconds: dict[str, list[float]] = {side: [] for side in _SIDES}
     spent_s = 0.0
     for done in range(1, args.rounds + 1):
@@ -103,13 +125,7 @@ def _measure(args: argparse.Namespace, program: Program, folder: Path) -> Measur
                f"on {number(seconds['on'][-1])}{'' if args.timer else ' s'}; "
                f"about {duration(spent_s / done * (args.rounds - done))} left")
 
-    answers = _compare(args, launches)
-    for look in range(1, _SECOND_LOOKS + 1):
-        if not answers.launch:
-            break
-        notice("launching once more with progress off, to confirm a difference")
-        launches["off"].append(program.run(folder / f"confirm-{look}-off", "off"))
-        answers = _compare(args, launches)
+    answers = _answers(args, program, folder, launches)
     return Measurements(seconds, reports, answers, own_timer=bool(args.timer))
 
 
@@ -132,11 +148,10 @@ def as_text(found: Measurements) -> str:
     if found.verdict == DIFFER:
         for side, differing in zip(_SIDES, (found.answers.off, found.answers.on)):
             lines += [f"  {side + ':':4} {line}" for line in differing or ["(no such line)"]]
-    else:
-        lines.append(f"Speed-up: {with_interval(found.speedup)}. It is the median over paired "
-                     "runs, off over on in each round, and not the ratio of the table's medians.")
+    lines.append(f"Speed-up: {with_interval(found.speedup)}. It is the median over paired runs, "
+                 "off over on in each round, and not the ratio of the table's medians.")
     lines += thread_notes(found)
-    return "\n".join([*lines, f"Verdict: {found.verdict}. {_MEANINGS[found.verdict]}",
+    return "\n".join([*lines, f"Verdict: {found.verdict}. {meaning(found)}",
                       f"Next step: {next_step(found)}"])
 
 

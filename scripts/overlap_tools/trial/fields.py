@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import and_
+from typing import TypeVar
 
 # A word or a number, with its sign and exponent, or one other character.
 _FIELD = re.compile(r"[-+]?[\w.]+(?:(?<=\d[eEdD])[-+]\d+)?|\S")
@@ -20,9 +21,14 @@ _CANDIDATES = 200
 Fields = tuple[str, ...]
 # A line of the plain launches, with None for each field that varied.
 Template = tuple[str | None, ...]
+_Line = TypeVar("_Line", str, Fields)
 
 
-def _without_numbers(line: Fields) -> Template:
+def split(line: str) -> Fields:
+    return tuple(_FIELD.findall(line))
+
+
+def without_numbers(line: Fields) -> Template:
     return tuple(None if _DIGIT.search(field) else field for field in line)
 
 
@@ -38,8 +44,8 @@ def _fits(line: Fields, template: Template) -> bool:
     return all(wanted in (None, field) for field, wanted in zip(line, template))
 
 
-def _grouped(lines: list[Fields], key: Callable[[Fields], Template]
-             ) -> defaultdict[Template, list[Fields]]:
+def grouped(lines: list[_Line], key: Callable[[_Line], Template]
+            ) -> defaultdict[Template, list[_Line]]:
     groups = defaultdict(list)
     for line in lines:
         groups[key(line)].append(line)
@@ -64,7 +70,7 @@ class _Family:
         fewest = min(map(len, launches))
         self.steady = [reduce(and_, map(Counter, column)).total() == fewest
                        for column in zip(*(zip(*lines) for lines in launches))]
-        groups = [_grouped(lines, self.key) for lines in launches]
+        groups = [grouped(lines, self.key) for lines in launches]
         self.templates = {key: [_template(list(alike))
                                 for alike in zip(*(each[key] for each in groups))]
                           for key in list(groups[0])}
@@ -80,25 +86,25 @@ class Expected:
 
     def __init__(self, launches: list[list[str]]) -> None:
         self.same: Counter[str] = reduce(and_, [Counter(lines) for lines in launches])
-        rest = [[tuple(_FIELD.findall(line)) for line in _without(lines, self.same)]
+        rest = [[split(line) for line in _without(lines, self.same)]
                 for lines in launches]
         # First the lines in which only numbers vary, and then those in which words do, as a date's.
         self._families: list[tuple[Callable[[Fields], Template], dict[Template, _Family]]] = []
-        for shape in (_without_numbers, _without_words):
-            groups = [_grouped(lines, shape) for lines in rest]
+        for shape in (without_numbers, _without_words):
+            groups = [grouped(lines, shape) for lines in rest]
             families = {key: _Family([each[key] for each in groups]) for key in groups[0]
                         if all(key in each for each in groups)}
             self._families.append((shape, families))
             rest = [[line for key, lines in each.items()
                      for line in (families[key].unmatched[index] if key in families else lines)]
                     for index, each in enumerate(groups)]
-        self._originals = {tuple(_FIELD.findall(line)): line
+        self._originals = {split(line): line
                            for line in _without(launches[0], self.same)}
         self.templates = [template for _, families in self._families for family in families.values()
                           for alike in family.templates.values() for template in alike]
         # Lines that only some plain launches print.
-        self.occasional = {key: _template(lines) for key, lines in _grouped(
-            [line for lines in rest for line in lines], _without_numbers).items()}
+        self.occasional = {key: _template(lines) for key, lines in grouped(
+            [line for lines in rest for line in lines], without_numbers).items()}
 
     def example(self, template: Template) -> str:
         """A line that the first plain launch printed."""
@@ -108,7 +114,7 @@ class Expected:
     def differences(self, lines: list[str]) -> tuple[list[str | Template], list[str]]:
         """What a launch's lines lack, and those of them that no plain launch printed."""
         missing: list[str | Template] = [*(self.same - Counter(lines))]
-        rest = [(line, tuple(_FIELD.findall(line))) for line in _without(lines, self.same)]
+        rest = [(line, split(line)) for line in _without(lines, self.same)]
         for shape, families in self._families:
             # Reversed, since lines mostly come in order and a list's end is cheap to take.
             waiting = {(name, key): alike[::-1] for name, family in families.items()
@@ -118,7 +124,7 @@ class Expected:
                     or not _take(waiting.get((name, families[name].key(fields)), []), fields)]
             missing += [template for alike in waiting.values() for template in alike]
         return missing, [line for line, fields in rest
-                         if (seen := self.occasional.get(_without_numbers(fields))) is None
+                         if (seen := self.occasional.get(without_numbers(fields))) is None
                          or not _fits(fields, seen)]
 
 

@@ -1,18 +1,26 @@
 """Launches the user's program, and explains a launch that went wrong."""
 
 import re
+import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import Failure, notice
 from ..files import read_versioned_json
 from ..installation import Installation
-from ..jobs import PRELOAD_NOTICE, log_tail, run_job
-from ..launchers import HYDRA, identify, is_launcher
+from ..jobs import PRELOAD_NOTICE, Outcome, log_tail, run_job
+from ..launchers import HYDRA, RANK_VARIABLES, identify, is_launcher
+from . import pauser
 
 Report = dict[str, Any]
 
+_HANG = "over TCP, MPICH can hang in MPI_Finalize without the preload"
+# Where that can happen, a plain launch has hung once it takes this many times as long as the
+# untimed ones, and these seconds more.
+_HUNG_FACTOR, _HUNG_S = 3, 3.0
+_TRIES = 8
 _WINDOW_ERROR = re.compile(
     r"MPI_ERR_WIN\b|MPI_Win_(create|allocate)|Win\.(Create|Allocate)|osc.pt2pt.*THREAD_MULTIPLE",
     re.IGNORECASE)
@@ -54,43 +62,76 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="backslashreplace")
 
 
+class Pauses(NamedTuple):
+    """How a launch is slowed: its ranks run and are stopped in turn."""
+
+    run_s: float
+    pause_s: float
+
+
 class Program:
     def __init__(self, launcher: list[str], words: list[str], timeout_s: float,
                  stdin: Path | None) -> None:
         self.launcher, self.words, self.timeout_s, self.stdin = launcher, words, timeout_s, stdin
         installation = Installation.own()
         self._progress_run = str(installation.program("progress_run"))
-        self._wrappers: dict[str, list[str]] = {"off": [], "on": self._preloaded("on")}
         mpiexec = next((word for word in launcher if is_launcher(word)), "")
-        if (any(Path(word).name == "overlap_link" for word in launcher)
-                and identify(mpiexec, installation.mpi_family) == HYDRA):
-            notice("over TCP, MPICH can hang in MPI_Finalize without the preload, so the launches "
-                   "with progress off run under PROGRESS_MODE=observe")
-            self._wrappers["off"] = self._preloaded("observe")
+        self._may_hang = (any(Path(word).name == "overlap_link" for word in launcher)
+                          and identify(mpiexec, installation.mpi_family) == HYDRA)
+        self._longest_s = 0.0  # Of the untimed launches.
 
-    def _preloaded(self, mode: str, *settings: str) -> list[str]:
+    def _preloaded(self, mode: str, report: Path | str = "") -> list[str]:
         # Not every launcher passes its environment on to other nodes.
-        return ["env", f"PROGRESS_MODE={mode}", *settings, self._progress_run]
+        return ["env", f"PROGRESS_MODE={mode}", f"PROGRESS_REPORT={report}", self._progress_run]
 
-    def _launch(self, stem: Path, wrapper: list[str]) -> Launch:
+    def _job(self, stem: Path, wrapper: list[str], timeout_s: float) -> Outcome:
         files = Launch(stem)
         # A preload that the user's shell already has must not reach the "off" launches.
-        outcome = run_job([*self.launcher, *wrapper, *self.words], log=files.stderr,
-                          stdout=files.stdout, timeout_s=self.timeout_s, stdin=self.stdin,
-                          env={"PROGRESS_MODE": "off"})
+        return run_job([*self.launcher, *wrapper, *self.words], log=files.stderr,
+                       stdout=files.stdout, timeout_s=timeout_s, stdin=self.stdin,
+                       env={"PROGRESS_MODE": "off"})
+
+    def _checked(self, stem: Path, outcome: Outcome) -> Launch:
+        launch = Launch(stem, outcome.seconds)
         if not outcome.ok:
-            raise files.failure(f"the launch {stem.name!r} {outcome.describe()}",
-                                mpi4py_hint(self.words, "".join(files.streams())))
-        return Launch(stem, outcome.seconds)
+            raise launch.failure(f"the launch {stem.name!r} {outcome.describe()}",
+                                 mpi4py_hint(self.words, "".join(launch.streams())))
+        return launch
+
+    def _plain(self, stem: Path, wrapper: list[str], added_s: float = 0.0) -> Launch:
+        """The preload would prevent MPICH's hang, but the baseline must not pay for it."""
+        patience_s = _HUNG_FACTOR * self._longest_s + _HUNG_S
+        if not self._may_hang or patience_s >= self.timeout_s:
+            return self._checked(stem, self._job(stem, wrapper, self.timeout_s + added_s))
+        for _ in range(_TRIES):
+            if not (outcome := self._job(stem, wrapper, patience_s + added_s)).timed_out:
+                return self._checked(stem, outcome)
+            notice(f"the launch {stem.name!r} {outcome.describe()} and does not count: {_HANG}")
+        raise Launch(stem).failure(
+            f"the plain program did not end in {_TRIES} launches, so there is no baseline: "
+            f"{_HANG}. Use MPICH 4.2 or later, or Open MPI")
 
     def run(self, stem: Path, side: str) -> Launch:
-        return self._launch(stem, self._wrappers[side])
+        if side == "off":
+            return self._plain(stem, [])
+        return self._checked(stem, self._job(stem, self._preloaded("on"), self.timeout_s))
+
+    def slowed(self, stem: Path, pauses: Pauses) -> Launch:
+        """The plain program, with pauses."""
+        # They end in time even if the nodes' clocks disagree, and the ranks seldom run together.
+        span_s = 2 * self._longest_s * (1 + pauses.pause_s / pauses.run_s)
+        start = time.time()
+        return self._plain(stem, [sys.executable, "-I", "-S", pauser.__file__,
+                                  *map(str, (start, *pauses, start + span_s)),
+                                  ",".join(RANK_VARIABLES)], span_s + pauses.pause_s)
 
     def observe(self, folder: Path, side: str) -> tuple[Launch, Report]:
         """An untimed launch that reports its waits: measuring them has a cost."""
         path = folder / f"stalls-{side}.json"
-        launch = self._launch(path.with_suffix(""), self._preloaded(
-            "on" if side == "on" else "observe", f"PROGRESS_REPORT={path.resolve()}"))
+        stem = path.with_suffix("")
+        wrapper = self._preloaded("on" if side == "on" else "observe", path.resolve())
+        launch = self._checked(stem, self._job(stem, wrapper, self.timeout_s))
+        self._longest_s = max(self._longest_s, launch.seconds)
         if not path.exists():
             # The preload gives its own reason, such as an MPI that is not built in.
             if said := PRELOAD_NOTICE.search(_text(launch.stderr)):

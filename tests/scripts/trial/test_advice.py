@@ -2,7 +2,7 @@
 
 import pytest
 
-from overlap_tools.trial.advice import Measurements, next_step, thread_notes
+from overlap_tools.trial.advice import Measurements, meaning, next_step, thread_notes
 from overlap_tools.trial.answers import Comparison
 
 
@@ -26,6 +26,15 @@ def test_the_verdict_follows_the_interval(on, gain, answer):
     assert (found.speedup.value, found.verdict) == (pytest.approx(gain, abs=1e-3), answer)
 
 
+@pytest.mark.parametrize("low, middle, high, said", [
+    (0.77, 0.9, 1.01, "A loss is likely"), (1.01, 1.1, 1.3, "A gain is likely"),
+    (0.99, 1, 1.015, "within 2%"), (0.8, 0.97, 1.2, "vary too much"),
+    (0.8, 1.005, 1.01, "vary too much")])
+def test_an_unclear_interval_says_which_way_it_leans(low, middle, high, said):
+    found = measured([10 / low] * 2 + [10 / middle] * 5 + [10 / high] * 2)
+    assert found.verdict == "no clear difference" and said in meaning(found)
+
+
 SAME, SLOWER = [10] * 9, [12] * 9
 
 
@@ -46,8 +55,8 @@ SAME, SLOWER = [10] * 9, [12] * 9
     (measured(SAME, report(8), report(2)), "reserve a core", "80% of the run, and 20%"),
     (measured(SAME, report(3), report(2)), "leave it off", "30% of the run, and 20%"),
     (measured(SLOWER), "leave it off", "did not make the program faster"),
-    (measured([10.2] * 9), "leave it off", "an input that runs longer"),
-    (measured([10.2] * 9, own_timer=True), "leave it off", "did not make the program faster"),
+    (measured([10.24] * 9), "leave it off", "an input that runs longer"),
+    (measured([10.24] * 9, own_timer=True), "leave it off", "did not make the program faster"),
     (measured(SAME, report(1, wall_s=2)), "leave it off", "Only 20% of a launch")])
 def test_the_next_step_follows_the_measurements(found, step, reason):
     assert next_step(found).startswith(step) and reason in next_step(found)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from overlap_tools import installation
+from overlap_tools.trial import launch
 from support.tools import overlap
 
 REPORT = json.dumps({"format_version": 1, "ranks": 2, "wall_s": 1, "wait_s": 0, "per_rank": []})
@@ -27,8 +28,8 @@ def attempt(tmp_path, monkeypatch):
     Path("bin/progress_run").symlink_to("/usr/bin/env")
     Path("share/overlap/build.json").write_text('{"version": "0", "mpi_family": "", "mpiexec": ""}')
 
-    def attempt(script, *words, rounds=2, status=0, prelude=PRELUDE):
-        return overlap("try", "--launcher", "env", "--rounds", rounds, *words, "--", "sh", "-c",
+    def attempt(script, *words, rounds=2, status=0, prelude=PRELUDE, launcher="env"):
+        return overlap("try", "--launcher", launcher, "--rounds", rounds, *words, "--", "sh", "-c",
                        prelude + script, status=status)
     return attempt
 
@@ -54,7 +55,8 @@ def test_answers_agree(attempt, script, words, summary):
     ('say "sum 3 in 2 s" "sum 4 in 1 s"', [], "sum 3 in 2 s", "sum 4 in 1 s"),
     ('say "time 0.5: 3 steps" "time 0.5: 4 steps"', [], "time 0.5: 3 steps", "time 0.5: 4 steps"),
     ('echo "took $n s"; say "" ERROR', [], "(no such line)", "ERROR"),
-    ('say "E -76.4 in $n s" "E -99.9 in $n s"', [], "E -76.4 in 3 s", "E -99.9 in 4 s"),
+    ('say "E -76.4 in $n s" "E -99.9 in $n s"', [], "E -76.4 in <time> s",
+     "E -99.9 in <time> s"),
     ('say "E -76.4" "E -99.9" >&2', [], "E -76.4", "E -99.9"),
     ('say "Half-life = 76 s" "Half-life = 99 s"', [], "Half-life = 76 s", "Half-life = 99 s"),
     (r'say "ok\nok" "ok"', [], "ok", "(no such line)"),
@@ -72,7 +74,7 @@ def test_answers_agree(attempt, script, words, summary):
 def test_answers_differ(attempt, script, words, off, on):
     text = attempt(script, *words, status=1).stdout
     assert f"  off: {off}\n  on:  {on}\n" in text and "Verdict: answers differ" in text
-    assert text.splitlines()[-1].startswith("Next step: leave it off") and "Speed-up" not in text
+    assert text.splitlines()[-1].startswith("Next step: leave it off") and "Speed-up" in text
 
 
 def test_a_faster_run_with_a_wrong_answer_is_not_recommended(attempt):
@@ -89,6 +91,46 @@ def test_a_faster_run_with_a_wrong_answer_is_not_recommended(attempt):
     (2, '[ $n = 4 -o $n = 9 ] && echo "took 1 s" || echo "took 0 s"')])
 def test_a_second_look_tells_a_time_or_a_date_from_a_difference(attempt, rounds, script):
     assert "agree on 1 line" in attempt(f"echo sum 3; {script}", rounds=rounds).stdout
+
+
+def test_a_coarse_time_is_found_by_pausing_the_ranks(attempt):
+    # The eighth launch goes on only once it has been stopped and continued.
+    done = attempt("""t=2; trap t=9 CONT; while [ $n = 8 -a $t = 2 ]; do sleep 0.01; done
+                      say "sum 3 in $t s" "sum 3 in 1 s" """, "--timeout", 60)
+    assert "agree on 1 line of output. Left out: the times in 1 line" in done.stdout
+
+
+def test_a_slowed_launch_that_fails_excuses_nothing(attempt):
+    done = attempt('[ $n -lt 8 ] || exit 3; say "sum 3" "sum 4"', status=1)
+    assert "going on without the slowed launch" in done.stderr and "answers differ" in done.stdout
+
+
+def test_a_report_that_the_shell_asks_for_is_not_timed(attempt, monkeypatch):
+    monkeypatch.setenv("PROGRESS_REPORT", "mine")
+    attempt('[ "$PROGRESS_MODE" = off ] || echo "${PROGRESS_REPORT##*/}" >>reports', rounds=1)
+    assert Path("reports").read_text() == "stalls-off.json\nstalls-on.json\n\n"
+
+
+@pytest.fixture
+def on_mpichs_link(attempt, monkeypatch):
+    Path("overlap_link").write_text('#!/bin/sh\nshift; exec "$@"\n')
+    Path("mpiexec").write_text("#!/bin/sh\necho HYDRA build details:\n")
+    for name in ("overlap_link", "mpiexec"):
+        Path(name).chmod(0o755)
+    monkeypatch.setattr(launch, "_HUNG_S", 0.3)
+    return {"launcher": f"./overlap_link {Path.cwd()}/mpiexec", "rounds": 1}
+
+
+def test_a_plain_launch_that_hangs_on_the_link_is_repeated(attempt, on_mpichs_link):
+    done = attempt('[ $n = 3 ] && echo t=9 && sleep 600; echo t=2', "--timer", r"t=(\d)",
+                   "--format", "json", **on_mpichs_link)
+    assert json.loads(done.stdout)["seconds"]["off"] == [2] and "does not count" in done.stderr
+
+
+def test_there_is_no_verdict_if_every_plain_launch_hangs(attempt, on_mpichs_link, monkeypatch):
+    monkeypatch.setattr(launch, "_TRIES", 1)
+    done = attempt('[ $n -lt 3 ] || sleep 600', status=1, **on_mpichs_link)
+    assert "there is no baseline" in done.stderr and not done.stdout
 
 
 @pytest.mark.parametrize("stream", [1, 2])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from overlap_tools import installation
-from support.build import ENVIRONMENT, run
+from support.build import ENVIRONMENT
 from support.tools import overlap
 
 # Each rank of a launch notes how it was started, and then runs a real MPI program.
@@ -47,10 +47,9 @@ def test_launches_alternate_and_stalls_are_measured(build, attempt):
     assert done.stdout.endswith(f"Next step: {result['next_step']}\n")
 
 
-def test_on_the_link_mpichs_finalize_is_guarded(build, attempt):
-    attempt("--rounds", 1, "--", *NOTE, build.program("overlap_coll"), *QUICK, link=True)
-    is_hydra = "HYDRA" in run([build.info["mpiexec"], "--version"]).stdout
-    assert launches()[2] == ("observe preloaded" if is_hydra else "off ")
+def test_on_the_link_the_baseline_is_the_plain_program(build, attempt):
+    done = attempt("--rounds", 1, "--", *NOTE, build.program("overlap_coll"), *QUICK, link=True)
+    assert set(launches()[2:-1]) == {"off "} and "Answers agree" in done.stdout
 
 
 def test_a_job_of_one_rank_gets_no_verdict(build, attempt):
