@@ -52,6 +52,11 @@ def _runs(rows: list[_Row]) -> Iterator[list[_Row]]:
     return (list(run) for _, run in groupby(rows, _layout))
 
 
+def _table_of(labels: frozenset[Label], runs: list[list[_Row]]) -> list[_Row]:
+    holding = [run for run in runs if any(row.label in labels for row in run)]
+    return max(holding, key=len) if holding else []
+
+
 def _step(entry: Decimal) -> Decimal:
     return Decimal(1).scaleb(int(entry.as_tuple().exponent))
 
@@ -62,6 +67,8 @@ class _Output:
     def __init__(self, plain: list[list[str]], slowed: list[list[str]],
                  on: list[list[str]]) -> None:
         self.launches = [list(map(_row, lines)) for lines in (*plain, *slowed, *on)]
+        self.runs = [[run for run in _runs(rows) if len(run) >= _TABLE_ROWS]
+                     for rows in self.launches]
         self.slowed = slice(len(plain), len(plain) + len(slowed))
         self.off = slice(self.slowed.stop)
         self.rows: dict[Label, list[list[_Row]]] = defaultdict(
@@ -80,7 +87,7 @@ class _Output:
                     for slowed in entries[self.slowed] if len(slowed) == len(entries[0])),
                    default=0)
 
-    def time_columns(self, labels: set[Label]) -> Iterator[int]:
+    def time_columns(self, labels: frozenset[Label]) -> Iterator[int]:
         """Those in which the slowing stretched at least half of the entries that are not 0."""
         for column in range(len(next(iter(labels))) - 1):
             stretched = sum(self._stretched(label, column) for label in labels)
@@ -88,7 +95,7 @@ class _Output:
             if stretched >= min(len(labels), 2) and 2 * stretched >= filled:
                 yield column
 
-    def times_among(self, labels: set[Label], column: int) -> Iterator[Label]:
+    def times_among(self, labels: frozenset[Label], column: int) -> Iterator[Label]:
         """The rows whose entries in a column of times either moved, or are too small to."""
         largest = max(row.entry(column) for label in labels for row in self.rows[label][0])
 
@@ -98,17 +105,17 @@ class _Output:
         for label in labels:
             entries = self._entries(label, column)
             if self._stretched(label, column):
-                is_time = all(map(is_small, reduce(and_, map(Counter, entries[self.off]))))
+                steady: Counter[Decimal] = reduce(and_, [Counter(e) for e in entries[self.off]])
+                is_time = all(map(is_small, steady))
             else:  # Only its neighbours speak for it, and "errors 0" may stand among times.
                 is_time = all(is_small(entry) and _step(entry) < 1
                               for launch in entries for entry in launch)
             if is_time:
                 yield label
 
-    def passing_rows(self, labels: set[Label], columns: list[int]) -> set[Label]:
+    def passing_rows(self, labels: frozenset[Label], columns: list[int]) -> set[Label]:
         """A profile lists the longest times, so its last rows come and go with the timing."""
-        tables = [max((run for run in _runs(rows) if any(row.label in labels for row in run)),
-                      key=len, default=[]) for rows in self.launches]
+        tables = [_table_of(labels, runs) for runs in self.runs]
         names = [{row.label for row in table} for table in tables]
         lasting = set.intersection(*names)
         if len(lasting) < _TABLE_ROWS or any(len(a) != len(b) for a, b in zip(names, tables)):
@@ -145,12 +152,12 @@ def without_times(plain: list[list[str]], slowed: list[list[str]], on: list[list
         return Untimed(plain, on, [])
     output = _Output(plain, slowed, on)
     first = output.launches[0]
-    tables = [labels for run in _runs(first)
-              if len(labels := {row.label for row in run}) >= _TABLE_ROWS]
+    tables = {labels for run in output.runs[0]
+              if len(labels := frozenset(row.label for row in run)) >= _TABLE_ROWS}
     times: dict[Label, set[int]] = defaultdict(set)
     passing: set[Label] = set()
     # Rows with one label, such as one for each step, are a table wherever they stand.
-    for labels in map(set, {*map(frozenset, tables), *(frozenset([row.label]) for row in first)}):
+    for labels in tables | {frozenset([row.label]) for row in first}:
         columns = list(output.time_columns(labels))
         for column in columns:
             for label in output.times_among(labels, column):
