@@ -129,7 +129,9 @@ def compare(a: ResultSet, b: ResultSet, margin: float, varied: str = "") -> Comp
              if (pair := _pair(*cells, margin))]
     pairs.sort(key=lambda pair: order(pair.b.case))
     setups = (_setup_of(a, [pair.a for pair in pairs]), _setup_of(b, [pair.b for pair in pairs]))
-    differences = metadata.differences(*setups) if a.setup and b.setup else []
+    # Another suite's header has few of the items that our meta.json has.
+    differences = (metadata.differences(*setups)
+                   if a.setup and b.setup and bool(a.metas) == bool(b.metas) else [])
     differences += [(column, str(*known_a[column]), str(*known_b[column])) for column in ignored
                     if all(column != name.lower() for name, _, _ in differences)]
     return Comparison(pairs, len(a.cells) - len({id(pair.a) for pair in pairs}),
@@ -271,7 +273,7 @@ def run(args: argparse.Namespace) -> int:
     tally = [f"{counts[change]} {change}" for change in _CHANGES if counts[change]]
     tally += [f"{cells} only in {side}"
               for side, cells in (("A", result.only_in_a), ("B", result.only_in_b)) if cells]
-    notes = "" if a.setup and b.setup else " Without both meta.json, set-ups are unknown."
+    notes = "" if a.metas and b.metas else " Without both meta.json, set-ups may differ unseen."
     if unequal := counts["unequal work"]:
         notes += (f"\nUnequal work in {formatting.count(unequal, 'cell')}, so no verdict: the "
                   f"ratio includes the difference in compute; {REMEDY}.")

@@ -6,8 +6,9 @@ same meaning of size. The others keep the name "imb".
 
 import re
 
+from .. import harmless
 from .model import CONTIGUOUS, GPU, Case, Values
-from .printout import Printout, Row
+from .printout import Printout, Row, labelled
 
 START = (r"#[ \t]*(?:intel[ \t]*\(r\)[ \t]+mpi[ \t]+benchmark"
          r"|benchmarking[ \t]+\S+[ \t]*(?:\(.{0,80}\)[ \t]*)?$)")
@@ -19,6 +20,8 @@ _COLLECTIVES["reduce_scatter_block"] = "reduce_scatter"
 _HEADER = re.compile(r"(group )?(#bytes )?#repetitions ")
 _LEFT_OUT = re.compile(r"(?:\d+ )+(time-out|out-of-mem|int-overflow)")
 _GROUPS = re.compile(r"# ?\( ?(\d{1,9}) groups of (\d{1,9}) processes")
+_ITEM = re.compile(r"# ?(machine|system|release|mpi[ _][a-z_ ]{1,40}?) ?: ?(.+)")
+_COMMAND = re.compile(r"# ?\S*\bimb-[\w.-]+(?: (.*))?$")
 # By -mem_alloc_type, which the GPU programs take; without it they use the device's.
 _MEMORY = {"cpu": "host", "host": "host", "shared": "managed"}
 
@@ -44,7 +47,7 @@ def _rows(out: Printout, case: Case, row: dict[str, str]) -> list[Row]:
         raise out.error(": IMB's check found wrong data")
     size = out.count(row.get("#bytes", "0"))
     if "group" in row and case.operation.startswith("multi-"):
-        case = case._replace(label=f"{case.label}, group {out.count(row['group'])}")
+        case = labelled(case, f"group {out.count(row['group'])}")
     if "t_cpu[usec]" in row:
         out.caution("IMB's overlap is a share of the longer of compute and communication, and "
                     "stops at 0%; ours is a share of the shorter")
@@ -52,7 +55,7 @@ def _rows(out: Printout, case: Case, row: dict[str, str]) -> list[Row]:
                  Values(value("t_pure[usec]"), value("t_cpu[usec]"), value("t_ovrl[usec]"),
                         overlap_pct=value("overlap[%]")))]
     if "t_ovrl[usec]" in row:  # Truly_passive_put
-        return [(case._replace(label=f"target {doing}"), size, Values(latency_us=value(heading)))
+        return [(labelled(case, f"target {doing}"), size, Values(latency_us=value(heading)))
                 for doing, heading in (("waits", "t_pure[usec]"), ("computes", "t_ovrl[usec]"))]
     latency = value("t_max[usec]" if "t_max[usec]" in row else "t[usec]")
     # Sendrecv's counts both directions, where ours counts one.
@@ -62,11 +65,24 @@ def _rows(out: Printout, case: Case, row: dict[str, str]) -> list[Row]:
     return [(case, size, Values(latency_us=latency, bandwidth_mbps=rate or None))]
 
 
+def _note_header(out: Printout, line: str) -> None:
+    if item := _ITEM.fullmatch(line):
+        out.note(f"IMB's {item[1]}", item[2])
+    elif command := _COMMAND.match(line):
+        out.note("IMB's arguments", harmless.command_text(command[1] or "(none)"))
+    elif idle := re.match(r"# ?\( ?(\d+) additional process", line):
+        out.note("Idle ranks", idle[1])
+    elif version := re.match(r"# ?intel ?\(r\) mpi benchmarks? ?([^,]*)", line):
+        out.note("Version of IMB", version[1])
+
+
 def read(out: Printout, text: str) -> None:
     out.caution("IMB's figures are the slowest rank's means, with no intervals")
     case, running, memory, part = Case(), False, "host", ""
     headings: list[str] = []
     for line in out.lines(text):
+        if line[0] == "#":
+            _note_header(out, line)
         if _HEADER.match(line) and case.benchmark:
             headings = line.split()
             out.tables.append([])
@@ -84,9 +100,9 @@ def read(out: Printout, text: str) -> None:
         elif ranks := re.match(r"# ?#processes ?= ?(\d+)", line):
             case = case._replace(ranks=out.count(ranks[1]))
         elif groups := _GROUPS.match(line):
-            case = case._replace(ranks=int(groups[2]), label=f"{groups[1]} groups")
+            case = labelled(case, f"{groups[1]} groups")._replace(ranks=int(groups[2]))
         elif mode := re.match(r"# ?mode: ?(\S+)", line):
-            case = case._replace(label=f"{case.label}, {mode[1]}".removeprefix(", "))
+            case = labelled(case, mode[1])
         elif re.match(r"# ?intel ?\(r\) mpi benchmark", line):
             out.completed &= not running
             # IMB-P2P's tests have the names of IMB-MPI1's, but run on all pairs of ranks at once.

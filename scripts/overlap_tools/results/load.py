@@ -11,9 +11,10 @@ from typing import Any
 
 from ..errors import UsageError, notice, unknown
 from ..files import MIB, check_version, parse_json, read_text, read_versioned_json
-from . import metadata, uti
+from . import metadata, nccl_json, uti
 from .model import NATIVE_NETWORK, Case, Cell, ResultSet, Values, all_but, distinct
 from .native import read_rows
+from .printout import Printout
 from .spreadsheet import Sheet, printable
 from .suites import read_suites
 from .summary import summarise
@@ -23,19 +24,19 @@ MAX_RESULTS_BYTES = 256 * MIB
 FORMATS = ("Overlap's results (a folder, CSV or JSON), and the saved output of the OSU benchmarks, "
            "IMB (IMB-MPI1, -NBC, -RMA, -P2P), nccl-tests and the uti test")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")
+_RCCL_FILE = re.compile(r'[\s\[{"]*numCycle\b')
 _SUFFIXES = {"K": 2 ** 10, "M": 2 ** 20, "G": 2 ** 30}
 _UNITS: dict[str, dict[str, float]] = {
     "compute_asked_us": {"NS": 1e-3, "US": 1, "MS": 1e3, "S": 1e6}}
 
 
-def _json_as_csv(path: Path, text: str) -> tuple[dict[str, Any], str]:
+def _json_as_csv(path: Path, content: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """The metadata and rows of what `--format json` prints."""
-    content = parse_json(path, text)
     meta, rows = content.get("meta"), content.get("results")
     if not (isinstance(meta, dict) and isinstance(rows, list)
             and all(isinstance(row, dict) for row in rows)):
-        raise UsageError(f"{path} is JSON, but not a benchmark's --format json; name the run's "
-                         "folder or its results.csv")
+        raise UsageError(f"{path} is JSON, but not a benchmark's --format json or "
+                         "nccl-tests' -J; name the run's folder or its results.csv")
     check_version(path, meta.get("format_version"))
     table = io.StringIO()
     writer = csv.DictWriter(table, list({key: None for row in rows for key in row}),
@@ -43,6 +44,14 @@ def _json_as_csv(path: Path, text: str) -> tuple[dict[str, Any], str]:
     writer.writeheader()
     writer.writerows(rows)
     return meta, table.getvalue()
+
+
+def _imported(printout: Printout, results: ResultSet) -> list[Cell]:
+    rows = printout.cells()
+    results.cautions += printout.cautions
+    results.setup = {item: sorted(values) for item, values in printout.setup.items()}
+    results.completed &= printout.completed
+    return rows
 
 
 def _rows(path: Path, text: str, results: ResultSet) -> list[Cell]:
@@ -58,10 +67,7 @@ def _rows(path: Path, text: str, results: ResultSet) -> list[Cell]:
         return rows
     text = text.replace("\xa0", " ")  # As copied from a web page.
     if printout := read_suites(path, text):
-        rows = printout.cells()
-        results.cautions += printout.cautions
-        results.completed &= printout.completed
-        return rows
+        return _imported(printout, results)
     if uti.HEADER.search(text):
         return uti.read_uti(path, text)
     raise UsageError(f"{path} has no header with the columns benchmark, operation and mode, and "
@@ -104,11 +110,18 @@ def _load(path: Path) -> ResultSet:
     if file.name == "results.csv" and file.with_name("meta.json").exists():
         meta = read_versioned_json(file.with_name("meta.json"))
     text = _COLOUR_CODE.sub("", read_text(file, MAX_RESULTS_BYTES))
+    if _RCCL_FILE.match(text[:100]):
+        raise UsageError(f"{file} is the CSV or JSON of rccl-tests, which the tools do not read; "
+                         "save what it prints")
+    printout = None
     if text[:100].lstrip().startswith("{"):
-        meta, text = _json_as_csv(file, text)
+        if nccl_json.is_nccl_json(content := parse_json(file, text)):
+            printout = nccl_json.read(file, content)
+        else:
+            meta, text = _json_as_csv(file, content)
     name = file.resolve().parent.name if file.name == "results.csv" else file.stem
     results = ResultSet(printable(name), [], completed=meta.get("completed") is not False)
-    rows = _rows(file, text, results)
+    rows = _imported(printout, results) if printout else _rows(file, text, results)
     if not rows:
         raise UsageError(f"{file} holds no results")
 

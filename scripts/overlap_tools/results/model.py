@@ -12,6 +12,7 @@ DEFAULT_ENVIRONMENT = "default"
 NATIVE_NETWORK = "native"
 ARITHMETIC = "arithmetic"
 CONTIGUOUS = "contiguous"
+STRIDED = "strided"
 BARRIER = "barrier"
 # Device memory, in another suite's output that does not say whose.
 GPU = "gpu"

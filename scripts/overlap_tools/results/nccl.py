@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 from .model import GPU, Case, Values
-from .printout import Printout
+from .printout import Printout, labelled
 
 START = (r"#[ \t]*(?:nccl-tests[ \t]+version|collective[ \t]+test[ \t]+starting|nthread[ \t]"
          r"|rank[ \t]+\d+[ \t]+(?:group|pid)[ \t]|size[ \t]+count[ \t]+type[ \t])")
@@ -22,8 +22,9 @@ _OPERATIONS = {
     "alltoall": ("alltoall", True), "gather": ("gather", True), "scatter": ("scatter", True),
     "reduce_scatter": ("reduce_scatter", True),
 }
-_PROGRAM = re.compile(r"\b([a-z_]{1,30})_perf(?:_mpi)?\b")
-_RANK = re.compile(r"# ?rank (\d+) (?:group (\d+) )?pid \d+ on (\S+)")
+PROGRAM = re.compile(r"\b([a-z_]{1,30})_perf(?:_mpi)?\b")
+_RANK = re.compile(r"# ?rank (\d+) (?:group (\d+) )?pid \d+ on (\S+)(?: device [^]]*\] (.*))?")
+_SETTING = re.compile(r"([a-z][a-z ]{0,30}):? (\d\S*)")
 _DEBUG = re.compile(r":\d+:\d+ \[\d+\] (?:\S+ )?nccl (?:info|warn)")
 # A host's name, or a container's, with the time that NCCL may put before it.
 _HOST = re.compile(r"(?:\[\d{4}-[^]]*\] *)?(?:[0-9a-f]{12}|[a-z][\w.-]*)$")
@@ -31,15 +32,28 @@ _MEMORY = {"nccl": "cuda", "rccl": "rocm", "": GPU}
 _TYPE_BYTES = {name: size for size, names in (
     (1, "int8 uint8 char f8e4m3 f8e5m2 fp8_e4m3 fp8_e5m2"), (2, "half bfloat16"),
     (4, "int32 uint32 int float"), (8, "int64 uint64 double")) for name in names.split()}
-_VARIANTS = ("type", "redop", "root")
+_VARIANTS = {"type": "{}", "redop": "{}", "root": "root {}"}
+# Settings that make it another case, with their defaults. The others belong to the set-up.
+_LABELS = {"agg iters": "1", "graph": "0", "unalign": "0", "blocking": "0", "average": "1",
+           "local register": "0"}
+_IN_THE_ROWS = ("minbytes", "maxbytes", "step")
+# The header's words for the values of -z; any others mean 1.
+_BLOCKING = {"no barrier": "2", "outer iteration": "3"}
 
 
 @dataclass
-class _Launch:
+class Launch:
     library: str  # Empty if the output does not say.
     program: str = ""
     hosts: dict[int, str] = field(default_factory=dict)  # By rank.
     groups: set[str] = field(default_factory=set)
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def add_rank(self, out: Printout, rank: int, group: str, host: str, gpu: str) -> None:
+        self.hosts[rank] = host
+        self.groups.add(group)
+        out.note("Hosts", host)
+        out.note("GPU", gpu)
 
     def ranks(self, out: Printout, row: dict[str, str] | None) -> int | None:
         """People cut the list of ranks short. Where a row counts one rank's block, it tells too."""
@@ -56,6 +70,12 @@ class _Launch:
         case = Case(benchmark="nccl-tests", operation=self.program or "collective", mode="none",
                     memory=_MEMORY[self.library], library=self.library, ranks=ranks,
                     nodes=len(set(self.hosts.values())) if ranks == len(self.hosts) else None)
+        case = labelled(case, *(f"{name} {value}" for name, usual in _LABELS.items()
+                                if (value := self.settings.get(name, usual)) != usual),
+                        "CPU time" * on_cpu, f"{len(self.groups)} groups" * (len(self.groups) > 1))
+        for name, value in self.settings.items():
+            if name not in _IN_THE_ROWS:
+                out.note(name, value)
         if not self.library:
             out.caution("this output says neither NCCL nor RCCL, so its library is left empty; "
                         "put a line such as '# NCCL' above it")
@@ -75,63 +95,85 @@ class _Launch:
         return case, 1
 
 
-def _headings(line: str) -> list[str]:
-    """The in-place half repeats the names, and gets a + before each."""
+def _headings(out: Printout, line: str, above: str) -> list[str]:
+    """The in-place half gets a + before each name. With one half, the line above says which."""
     names: dict[str, None] = {}
     for word in line.lstrip("# ").split():
         names["+" + word if word in names else word] = None
+    if "algbw" in names and "+algbw" not in names:
+        if ("in-place" in above) == ("out-of-place" in above):
+            raise out.error(": nccl-tests' header is truncated, or has one half and no line above "
+                            "it that says 'in-place' or 'out-of-place'")
+        if "in-place" in above:
+            names = {name if name in ("size", "count", "timestamp", *_VARIANTS) else "+" + name:
+                     None for name in names}
     return [*names, "hour"] if "timestamp" in names else list(names)
 
 
-class _Table:
-    def __init__(self, out: Printout, launch: _Launch, header: str) -> None:
-        self.out, self.headings = out, _headings(header)
-        self.time = "cputime" if "cputime" in self.headings else "time"
-        if not {half + name for half in ("", "+") for name in (self.time, "algbw", "busbw")
-                } <= set(self.headings):
-            raise out.error(": nccl-tests' header is truncated, or lacks time, algbw or busbw")
-        self.launch = launch
+class Table:
+    def __init__(self, out: Printout, launch: Launch, headings: list[str]) -> None:
+        self.out, self.launch, self.headings = out, launch, headings
+        self.time = "cputime" if {"cputime", "+cputime"} & set(headings) else "time"
+        self.halves = [half for half in ("", "+") if half + self.time in headings]
+        if not self.halves or any(half + name not in headings for half in self.halves
+                                  for name in ("algbw", "busbw")):
+            raise out.error(": nccl-tests' table is truncated, or lacks time, algbw or busbw")
         self.first_row: dict[str, str] | None = None
-        self.rows: list[tuple[tuple[str | None, ...], str, int, Values]] = []
+        self.rows: list[tuple[tuple[str, ...], str, int, Values]] = []
 
     def read(self, line: str) -> None:
-        out, headings = self.out, self.headings
+        headings = self.headings
         if "redop" in headings and line.count(" ") == len(headings) - 2 and (
                 line.split()[3].lstrip("-").isdecimal()):
             headings = [name for name in headings if name != "redop"]  # Some leave it blank.
-        if not (row := out.row(headings, line)):
-            return
-        variant = tuple(map(row.get, _VARIANTS))
+        if row := self.out.row(headings, line):
+            self.add(row)
+
+    def add(self, row: dict[str, str]) -> None:
+        out = self.out
+        variant = tuple([row.get(name, "") for name in _VARIANTS])
         size = out.count(row["size"])
         if not size:
             out.caution("nccl-tests' rows of size 0 are left out: it rounds small sizes down to "
                         "that, and then moves nothing")
             return
         self.first_row = self.first_row or row
-        for half in ("", "+"):
+        for half in self.halves:
             if row.get(half + "#wrong", "0") not in ("0", "n/a"):
                 raise out.error(": nccl-tests' check found wrong data")
+            tail = row.get(half + "i_p99")
             # A bandwidth of 0.00 was rounded away.
             self.rows.append((variant, half, size, Values(
                 latency_us=out.number(row[half + self.time]),
+                latency_p99_us=out.number(tail) if tail else None,
                 bandwidth_mbps=1000 * out.number(row[half + "algbw"]) or None,
                 bus_bandwidth_mbps=1000 * out.number(row[half + "busbw"]) or None)))
 
-    def close(self) -> None:
-        """Labels the rows with whichever of type, reduction and root varies."""
+    def close(self, variants: set[tuple[str, ...]]) -> None:
+        """Labels the rows with whichever of type, reduction and root varies among `variants`."""
         case, blocks = self.launch.case(self.out, self.launch.ranks(self.out, self.first_row),
                                         self.time == "cputime")
         halves = {"": case, "+": case._replace(benchmark="nccl-tests",
                                                operation=f"{case.operation} in place")}
-        variants = {variant for variant, *_ in self.rows}
-        varies = [len(set(values)) > 1 for values in zip(*variants)]
-        cases: dict[tuple[object, str], Case] = {}
-        for variant in variants:
-            label = ", ".join(compress(map(str.format, ("{}", "{}", "root {}"), variant), varies))
-            cases |= {(variant, half): case._replace(label=label)
-                      for half, case in halves.items()}
+        varies = [len(set(values) - {""}) > 1 for values in zip(*variants)]
+        cases = {(variant, half): labelled(case, *compress(
+            map(str.format, _VARIANTS.values(), variant), varies))
+            for variant in variants for half, case in halves.items()}
         self.out.tables.append([(cases[variant, half], size // blocks, values)
                                 for variant, half, size, values in self.rows])
+
+
+def close(out: Printout, tables: list[Table]) -> None:
+    out.caution("nccl-tests' figures are means of back-to-back calls, by default over all ranks, "
+                "with no intervals; ours time each call from a barrier to its slowest rank")
+    variants: dict[str, set[tuple[str, ...]]] = {}
+    for table in tables:
+        variants.setdefault(table.launch.program, set()).update(row[0] for row in table.rows)
+    for variant in set().union(*variants.values()):
+        for name, value in zip(_VARIANTS, variant):
+            out.note(name, value)
+    for table in tables:
+        table.close(variants[table.launch.program])
 
 
 def _row_before_debug(start: str, hosts: Iterable[str]) -> str:
@@ -143,13 +185,26 @@ def _row_before_debug(start: str, hosts: Iterable[str]) -> str:
     return _HOST.sub("", start).strip()
 
 
+def _note_header(out: Printout, launch: Launch, line: str) -> None:
+    if said := re.match(r"#? ?([nr]ccl)(?:$|-tests:? version ?(\S*))", line):
+        launch.library = said[1]  # One log may hold runs of both.
+        out.note(f"Version of {said[1]}-tests", said[2] or "")
+        if library := re.search(r"nccl-library=(\d+)", line):
+            out.note("NCCL library", library[1])
+    elif re.match(r"# ?blocking enabled", line):
+        launch.settings["blocking"] = next(
+            (value for words, value in _BLOCKING.items() if words in line), "1")
+    elif enabled := re.match(r"# ?(parallel init|per-iteration report)", line):
+        launch.settings[enabled[1]] = "1"
+    elif "concluded" not in line and (program := PROGRAM.search(line)):
+        launch.program = program[1]
+
+
 def read(out: Printout, text: str) -> None:
-    out.caution("nccl-tests' figures are means of back-to-back calls, by default over all ranks, "
-                "with no intervals; ours time each call from a barrier to its slowest rank")
     # RCCL's output also speaks of NCCL.
     library = next((name for name in ("rccl", "nccl") if name in text), "")
-    launch, table, begun, running = _Launch(library), None, "", False
-    tables = []
+    launch, table, begun, running = Launch(library), None, "", False
+    tables, above = [], ""
     hosts: dict[str, None] = {}
     for line in out.lines(text):
         # NCCL_DEBUG's lines land in the middle of rows.
@@ -164,23 +219,22 @@ def read(out: Printout, text: str) -> None:
         if line[0].isdecimal() and table:
             table.read(line)
         elif re.match(r"# ?size count type ", line):
-            tables.append(table := _Table(out, launch, line))
-            launch = _Launch(library)
+            tables.append(table := Table(out, launch, _headings(out, line, above)))
+            launch, above = Launch(library), ""
+        elif re.match(r"# ?(in|out-of)-place", line):
+            above = line
         elif rank := _RANK.match(line):
-            launch.hosts[out.count(rank[1])] = rank[3]
+            launch.add_rank(out, out.count(rank[1]), rank[2], rank[3], rank[4] or "")
             hosts[rank[3]] = None
-            launch.groups.add(rank[2])
         elif re.match(r"# ?nthread ", line):
             out.completed &= not running
             running = True
+            launch.settings |= _SETTING.findall(line[:1000])
         elif re.match(r"# ?out of bounds values", line):
             if "failed" in line:
                 raise out.error(": nccl-tests' check found wrong data")
             table, running = None, False
-        elif said := re.match(r"#? ?([nr]ccl)(?:$|-tests:? version)", line):
-            launch.library = said[1]  # One log may hold runs of both.
-        elif "concluded" not in line and (program := _PROGRAM.search(line)):
-            launch.program = program[1]
+        else:
+            _note_header(out, launch, line)
     out.completed &= not running
-    for each in tables:
-        each.close()
+    close(out, tables)

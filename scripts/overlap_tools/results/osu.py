@@ -5,15 +5,17 @@ what ours do. The others keep the name "osu".
 """
 
 import re
+from copy import copy
 from functools import cache, lru_cache
 
 from .model import CONTIGUOUS, Case, Values
+from .osu_header import Header
 from .printout import Printout, Row
 
 # It begins at a line's last "osu", since a log's prefix may name the suite too.
 _NAME = r"osu[ \t]+(?:(?!osu[ \t]).){1,200}?[ \t]test"
 # A page in Markdown swallows each #. A title is then told from prose by its version.
-START = rf"#[ \t]*{_NAME}\b|\b{_NAME}[ \t]+v\d"
+START = rf"#[ \t]*(?:{_NAME}\b|set[ \t]+derived[ \t]+datatypes)|\b{_NAME}[ \t]+v\d"
 
 _COLUMNS = {
     "size": "size", "latency(us)": "latency_us", "avglatency(us)": "latency_us",
@@ -21,14 +23,14 @@ _COLUMNS = {
     "bi-bandwidth(mb/s)": "bandwidth_mbps", "mb/s": "bandwidth_mbps",
     "p99taillat(us)": "latency_p99_us", "overall(us)": "total_us", "compute(us)": "compute_us",
     "purecomm.(us)": "comm_us", "overlap(%)": "overlap_pct", "validation": "validation",
+    "transmitsize": "moved",
 }
 # A heading ends with its unit. Long ones can be a single space apart.
 _HEADING = re.compile(r"(?:transmit )?size|validation|iterations|m\w+/s|[^\s(][^(]*\(.*?\)")
 _is_header = lru_cache(re.compile(r"(#|size|overall|avg).*(\(us\)|mb/s)").match)
 _TITLE = re.compile(r"(?:# ?|(?=.{0,220} test v\d))osu (.*?) test\b")
-_DATATYPE = re.compile(r"#? ?datatype: ?(\w+)")
+_VECTOR = re.compile(r"#? ?set derived datatypes block_length to (\d+), stride to (\d+)")
 _DEVICE = re.compile(r"-(?:cuda )?(managed)|-(cuda|rocm|openacc|sycl)")
-_ENDS = re.compile(r"(?:buffer|memory) on (\w+) .* (?:buffer|memory) on (\w+) ")
 _POINT_TO_POINT = {"latency": "latency", "bandwidth": "bandwidth",
                    "bi-directional bandwidth": "bibandwidth"}
 _COLLECTIVE = re.compile(r"(?:non-blocking )?(neighborhood )?(broadcast|barrier|all-?to-?all\w?|"
@@ -41,14 +43,13 @@ def _identify(title: str) -> Case:
     library = words[0] if words[:1] in (["nccl"], ["rccl"]) else "mpi"
     name = " ".join(word for word in words if word not in (library, "persistent"))
     case = Case(benchmark="osu", memory=device[1] or device[2] if device else "host", mode="none",
-                persistent="yes" if "persistent" in words else "no")
+                persistent="yes" if "persistent" in words else "no", layout=CONTIGUOUS)
     if collective := _COLLECTIVE.fullmatch(name):
         operation = collective[2].replace("-", "").replace("broadcast", "bcast")
         return case._replace(operation="neighbor_" * bool(collective[1]) + operation,
                              library=library)
     if name in _POINT_TO_POINT and library == "mpi":
-        return case._replace(benchmark="overlap_pt2pt", operation=_POINT_TO_POINT[name], ranks=2,
-                             layout=CONTIGUOUS)
+        return case._replace(benchmark="overlap_pt2pt", operation=_POINT_TO_POINT[name], ranks=2)
     return case._replace(operation=re.sub(r"\W+", "_", " ".join(words).removeprefix("mpi ")),
                          persistent="")
 
@@ -70,6 +71,8 @@ def _unlike_ours(case: Case, headings: list[str]) -> str:
     if case.operation.startswith("neighbor_"):
         return ("OSU's neighbourhood collectives are not paired with ours: it does not print "
                 "which neighbours a rank has")
+    if "moved" in headings:
+        return "OSU's collectives on derived datatypes are not paired with ours, which have none"
     if "slowest" not in headings:
         return ("OSU's collectives are not paired with ours: their latency is the ranks' average, "
                 "where ours is the slowest rank's; run OSU with -f, which prints that too")
@@ -87,7 +90,7 @@ class _Layout:
         self.caution = _unlike_ours(case, self.headings) if case.library else ""
         self.ours = None
         if case.library and not self.caution:
-            self.ours = self.case._replace(benchmark="overlap_coll")
+            self.ours = self.case._replace(benchmark="overlap_coll", layout="")
             self.caution = "OSU's Max Latency is paired with ours, and its average is kept as 'osu'"
 
 
@@ -95,13 +98,14 @@ _layout = cache(_Layout)
 
 
 class _Table:
-    def __init__(self, out: Printout, layout: _Layout) -> None:
-        self.out, self.layout = out, layout
+    def __init__(self, out: Printout, header: Header, headings: str) -> None:
+        self.out, self.header, self.layout = out, header, _layout(header.case, headings)
         self.rows: list[Row] = []
         self.slowest: list[Row] = []
         out.tables += self.rows, self.slowest
-        if layout.caution:
-            out.caution(layout.caution)
+        if self.layout.caution:
+            out.caution(self.layout.caution)
+        self._derived: list[tuple[int, int, Values]] = []  # Bytes spanned, and bytes moved.
 
     def read(self, line: str) -> None:
         out, layout = self.out, self.layout
@@ -114,32 +118,75 @@ class _Table:
         if (verdict or row.get("validation", "")).startswith("fail"):
             raise out.error(": OSU's validation failed")
         size = out.count(row.get("size", "0"))  # Ours gives a barrier the size 0 too.
-        self.rows.append((layout.case, size,
-                          Values(**{name: out.number(row[name]) for name in layout.measured})))
+        values = Values(**{name: out.number(row[name]) for name in layout.measured})
+        if "moved" in row:
+            self._derived.append((size, out.count(row["moved"]), values))
+            return
+        self.rows.append((layout.case, size, values))
         if layout.ours:
             self.slowest.append((layout.ours, size, Values(latency_us=out.number(row["slowest"]))))
+
+    def close(self) -> None:
+        """With a derived datatype, OSU's size includes the gaps, and ours never does."""
+        if not self._derived:
+            return
+        if any(span and not moved for span, moved, _ in self._derived):
+            self.out.caution("OSU's rows that are shorter than one stride move nothing, and are "
+                             "left out")
+        case = self.header.derived(self.layout.case, [row[:2] for row in self._derived])
+        self.rows += [(case, moved, values) for span, moved, values in self._derived
+                      if moved or not span]
+
+
+class _Windows:
+    """The tables of osu_mbw_mr -V, whose first line gives each column's window."""
+
+    def __init__(self, out: Printout, header: Header) -> None:
+        self.out, self.case = out, header.case
+        self.cases: dict[str, Case] = {}
+        self.rows: list[Row] = []
+        out.tables.append(self.rows)
+
+    def read(self, line: str) -> None:
+        out = self.out
+        if not self.cases:
+            if (words := line.lstrip("# ").split()) and all(map(str.isdecimal, words)):
+                self.cases = {word: self.case._replace(messages_in_flight=out.count(word))
+                              for word in words}
+        elif row := out.row(["size", *self.cases], line):
+            self.rows += [(case, out.count(row["size"]),
+                           Values(bandwidth_mbps=out.number(row[window])))
+                          for window, case in self.cases.items()]
 
 
 def read(out: Printout, text: str) -> None:
     out.caution("OSU's figures are means, with no intervals")
     several_types = len(set(re.findall(r"datatype:\s*(\w+)", text))) > 1
-    case, table, header = Case(), None, ""
+    header, headings = Header(out, Case(), several_types), ""
+    table: _Table | _Windows | None = None
+    tables = []
+    vector = None
     for line in out.lines(text):
-        if line[0] in "0123456789+-.,":
-            if header and case.benchmark:
-                table = table or _Table(out, _layout(case, header))
+        if line[0] in "0123456789+-.," or header.windows_vary and re.match(r"# ?\d", line):
+            if not table and header.case.benchmark and (headings or header.windows_vary):
+                header.vector, vector = header.vector or vector, None
+                if headings:
+                    tables.append(table := _Table(out, copy(header), headings))
+                elif not header.rates_follow:  # They repeat the bandwidths, in other units.
+                    table = _Windows(out, header)
+            if table:
                 table.read(line)
         elif titled := _titled(line):
-            case, table, header = titled, None, ""
-        elif _is_header(line):
-            table, header = None, line
-        elif datatype := _DATATYPE.match(line):
-            case = case._replace(label=datatype[1].upper()) if several_types else case
-            table = None
-        elif line.startswith(("#", "send buffer", "rank 0 memory")):
-            if ends := _ENDS.search(line[:200]):
-                kinds = [end if end in ("host", "managed") else case.memory
-                         for end in ends.groups()]
-                case = case._replace(memory="-".join(dict.fromkeys(kinds)))
+            header, table, headings = Header(out, titled, several_types), None, ""
+            if version := re.search(r" v(\d\S*)", line):
+                out.note("Version of OSU", version[1])
+        elif _is_header(line) and not header.windows_vary:
+            table, headings = None, line
+        elif said := _VECTOR.match(line):  # It comes before the title.
+            vector = out.count(said[1]), out.count(said[2])
         elif line.startswith("data validation error"):
             raise out.error(": OSU's validation failed")
+        elif header.read(line, bool(headings or table)):
+            table = None
+    for each in tables:
+        each.close()

@@ -9,13 +9,19 @@ from pathlib import Path
 
 from ..errors import UsageError
 from .model import LARGEST, Case, Cell, Values
+from .spreadsheet import printable
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 _LETTERS = re.compile(r"[a-zA-Z]{2}")
+_LONGEST_NOTE = 300
 _TABLE, _SIZE = map(Case._fields.index, ("table", "size_bytes"))
 assert _SIZE == _TABLE + 1
 # A case with no size, which many rows share, then the size in bytes and the figures.
 Row = tuple[Case, int, Values]
+
+
+def labelled(case: Case, *words: str) -> Case:
+    return case._replace(label=", ".join(filter(None, (case.label, *words))))
 
 
 @dataclass
@@ -23,9 +29,11 @@ class Printout:
     """A file that is being read: the line reached, and the tables found so far."""
 
     path: Path
+    unit: str = "line"  # What `line` counts.
     line: int = 0
     tables: list[list[Row]] = field(default_factory=list)
     cautions: dict[str, None] = field(default_factory=dict)  # In order, each once.
+    setup: dict[str, dict[str, None]] = field(default_factory=dict)  # Each item's values.
     completed: bool = True
 
     def lines(self, text: str) -> Iterator[str]:
@@ -36,7 +44,13 @@ class Printout:
                 yield " ".join(words)
 
     def error(self, problem: str) -> UsageError:
-        return UsageError(f"{self.path}, line {self.line}{problem}")
+        place = f", {self.unit} {self.line}" if self.line else ""
+        return UsageError(f"{self.path}{place}{problem}")
+
+    def note(self, item: str, value: str) -> None:
+        """Keeps what a header says beside the case, for a report or a comparison to show."""
+        if value := printable(value[:_LONGEST_NOTE]).strip():
+            self.setup.setdefault(printable(item[0].upper() + item[1:]), {})[value] = None
 
     def caution(self, text: str) -> None:
         self.cautions[text] = None
