@@ -11,6 +11,7 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 from .errors import Failure, notice, unknown
@@ -59,14 +60,15 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
-def main(words: list[str]) -> int:
+def main(words: list[str], dispatch: Callable[[list[str]], int] = _dispatch) -> int:
+    """Turns a failure or a signal into one message and a status."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # nohup must keep working.
             signal.signal(number, _interrupt)
     # Results are many small tuples with no cycles; frequent collections would double the time.
     gc.set_threshold(200_000, 20, 100)
     try:
-        status = _dispatch(words)
+        status = dispatch(words)
         sys.stdout.flush()
         return status
     except Failure as error:

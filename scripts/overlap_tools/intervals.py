@@ -46,3 +46,8 @@ def estimate_median(values: Sequence[float]) -> Estimate:
         return Estimate(median(values))
     ordered, trimmed = sorted(values), _trimmed(len(values))
     return Estimate(median(ordered), (ordered[trimmed], ordered[-1 - trimmed]))
+
+
+def paired_speedup(plain: Sequence[float], changed: Sequence[float]) -> Estimate:
+    """From two variants' times by round. Each round is set against itself, which cancels drift."""
+    return estimate_median([before / after for before, after in zip(plain, changed)])

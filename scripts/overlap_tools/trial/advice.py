@@ -7,7 +7,7 @@ from operator import sub
 from statistics import median
 
 from ..formatting import number
-from ..intervals import MARGIN, MIN_SAMPLES, Estimate, estimate_median
+from ..intervals import MARGIN, MIN_SAMPLES, Estimate, paired_speedup
 from .answers import Comparison
 from .launch import Report
 
@@ -34,9 +34,7 @@ class Measurements:
 
     @property
     def speedup(self) -> Estimate:
-        """Each round is set against itself, which cancels drift."""
-        return estimate_median([off / on for off, on in zip(self.seconds["off"],
-                                                            self.seconds["on"])])
+        return paired_speedup(self.seconds["off"], self.seconds["on"])
 
     @property
     def verdict(self) -> str:
