@@ -64,7 +64,8 @@ def _program(args: argparse.Namespace) -> Program:
         raise UsageError(f"--stdin needs a file that every launch can read, not {args.stdin}")
     if args.tolerance is not None and not args.answer:
         raise UsageError("--tolerance applies to the numbers that --answer names; add --answer")
-    return Program(split_command(args.launcher, "the launcher"), words, args.timeout, args.stdin)
+    return Program(split_command(args.launcher, "the launcher"), words, args.timeout, args.stdin,
+                   own_timer=bool(args.timer))
 
 
 def _compare(args: argparse.Namespace, launches: dict[str, list[Launch]]) -> Comparison:

@@ -1,8 +1,10 @@
 """Launches the user's program, and explains a launch that went wrong."""
 
+import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,6 +64,11 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="backslashreplace")
 
 
+def _lines(launch: Launch) -> int:
+    return sum(bool(line) for text in launch.streams()
+               for line in PRELOAD_NOTICE.sub("", text).splitlines())
+
+
 class Pauses(NamedTuple):
     """How a launch is slowed: its ranks run and are stopped in turn."""
 
@@ -71,24 +78,27 @@ class Pauses(NamedTuple):
 
 class Program:
     def __init__(self, launcher: list[str], words: list[str], timeout_s: float,
-                 stdin: Path | None) -> None:
+                 stdin: Path | None, own_timer: bool) -> None:
         self.launcher, self.words, self.timeout_s, self.stdin = launcher, words, timeout_s, stdin
         installation = Installation.own()
         self._progress_run = str(installation.program("progress_run"))
         mpiexec = next((word for word in launcher if is_launcher(word)), "")
         self._may_hang = (any(Path(word).name == "overlap_link" for word in launcher)
                           and identify(mpiexec, installation.mpi_family) == HYDRA)
-        self._longest_s = 0.0  # Of the untimed launches.
+        self._own_timer = own_timer
+        # Of the untimed launches: the longer time, and the shorter output.
+        self._longest_s, self._lines = 0.0, sys.maxsize
 
     def _preloaded(self, mode: str, report: Path | str = "") -> list[str]:
         # Not every launcher passes its environment on to other nodes.
         return ["env", f"PROGRESS_MODE={mode}", f"PROGRESS_REPORT={report}", self._progress_run]
 
-    def _job(self, stem: Path, wrapper: list[str], timeout_s: float) -> Outcome:
+    def _job(self, stem: Path, wrapper: list[str], timeout_s: float,
+             tick: Callable[[], None] | None = None) -> Outcome:
         files = Launch(stem)
         # A preload that the user's shell already has must not reach the "off" launches.
         return run_job([*self.launcher, *wrapper, *self.words], log=files.stderr,
-                       stdout=files.stdout, timeout_s=timeout_s, stdin=self.stdin,
+                       stdout=files.stdout, timeout_s=timeout_s, stdin=self.stdin, tick=tick,
                        env={"PROGRESS_MODE": "off"})
 
     def _checked(self, stem: Path, outcome: Outcome) -> Launch:
@@ -103,13 +113,24 @@ class Program:
         patience_s = _HUNG_FACTOR * self._longest_s + _HUNG_S
         if not self._may_hang or patience_s >= self.timeout_s:
             return self._checked(stem, self._job(stem, wrapper, self.timeout_s + added_s))
+        files = Launch(stem)
         for _ in range(_TRIES):
-            if not (outcome := self._job(stem, wrapper, patience_s + added_s)).timed_out:
+            sizes: dict[Path, int] = {}
+            outcome = self._job(stem, wrapper, patience_s + added_s, lambda: sizes.update(
+                {path: path.stat().st_size for path in (files.stdout, files.stderr)}))
+            if not outcome.timed_out:
                 return self._checked(stem, outcome)
-            notice(f"the launch {stem.name!r} {outcome.describe()} and does not count: {_HANG}")
-        raise Launch(stem).failure(
+            for path, size in sizes.items():  # The launcher has its say when it is ended.
+                os.truncate(path, size)
+            is_whole = self._own_timer and _lines(files) >= self._lines
+            notice(f"the launch {stem.name!r} {outcome.describe()}, since {_HANG}. It "
+                   + ("had printed everything, so it counts" if is_whole else "does not count"))
+            if is_whole:
+                return Launch(stem, self._longest_s)
+        raise files.failure(
             f"the plain program did not end in {_TRIES} launches, so there is no baseline: "
-            f"{_HANG}. Use MPICH 4.2 or later, or Open MPI")
+            f"{_HANG}. Use MPICH 4.2 or later, or Open MPI; or let the program flush its output "
+            "before MPI_Finalize, and name its own time with --timer")
 
     def run(self, stem: Path, side: str) -> Launch:
         if side == "off":
@@ -132,6 +153,7 @@ class Program:
         wrapper = self._preloaded("on" if side == "on" else "observe", path.resolve())
         launch = self._checked(stem, self._job(stem, wrapper, self.timeout_s))
         self._longest_s = max(self._longest_s, launch.seconds)
+        self._lines = min(self._lines, _lines(launch))
         if not path.exists():
             # The preload gives its own reason, such as an MPI that is not built in.
             if said := PRELOAD_NOTICE.search(_text(launch.stderr)):

@@ -122,9 +122,15 @@ def on_mpichs_link(attempt, monkeypatch):
 
 
 def test_a_plain_launch_that_hangs_on_the_link_is_repeated(attempt, on_mpichs_link):
-    done = attempt('[ $n = 3 ] && echo t=9 && sleep 600; echo t=2', "--timer", r"t=(\d)",
-                   "--format", "json", **on_mpichs_link)
+    done = attempt('[ $n = 3 ] && echo t=9 && sleep 600; echo t=2; echo done', "--timer",
+                   r"t=(\d)", "--format", "json", **on_mpichs_link)
     assert json.loads(done.stdout)["seconds"]["off"] == [2] and "does not count" in done.stderr
+
+
+def test_a_launch_that_hangs_after_its_last_line_gives_its_own_time(attempt, on_mpichs_link):
+    done = attempt('say t=3 t=2; echo sum 3; [ "$PROGRESS_MODE" != off ] || sleep 600', "--timer",
+                   r"t=(\d)", **on_mpichs_link)
+    assert "Speed-up: 1.50" in done.stdout and "Answers agree on 1 line" in done.stdout
 
 
 def test_there_is_no_verdict_if_every_plain_launch_hangs(attempt, on_mpichs_link, monkeypatch):
