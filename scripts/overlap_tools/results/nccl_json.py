@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from ..errors import UsageError
 from . import nccl
 from .printout import Printout
+from .spreadsheet import printable
 
 _Kind = TypeVar("_Kind")
 # The keys, and the headings under which the same is printed.
@@ -69,7 +70,8 @@ def _launch(out: Printout, content: dict[str, Any]) -> nccl.Launch:
 def _row(out: Printout, result: Any) -> dict[str, str]:
     """As it would be printed."""
     row = {key: str(_get(out, result, key, int)) for key in ("size", "count")}
-    row |= {key: _get(out, result, key, str).strip() for key in ("type", "redop", "root")}
+    row |= {key: printable(_get(out, result, key, str)).strip().lower()
+            for key in ("type", "redop", "root")}
     for half, key in (("", "out_of_place"), ("+", "in_place")):
         if result.get(key) is None:
             continue
