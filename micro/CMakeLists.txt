@@ -38,4 +38,5 @@ endforeach()
 target_sources(overlap_transfer PRIVATE ops/copy.cpp)
 target_link_libraries(overlap_transfer PRIVATE PkgConfig::numa OpenMP::OpenMP_CXX)
 
+add_subdirectory(programs/loops)
 add_subdirectory(programs/stack_probe)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..formatting import count
 
 PLAIN = "plain"
-# The loops of scripts/loops/loops.cpp, with their headings.
+# The loops of micro/programs/loops/loops.cpp, with their headings.
 LOOPS = {"exchange": "Isend, Irecv,\nWaitall", "allreduce": "Iallreduce,\nWait",
          "put": "Put,\nfence", "send": "Recv from a\ncomputing rank",
          "get": "Get from a\ncomputing rank"}
