@@ -58,7 +58,10 @@ Flags common_flags(Options& options, const std::vector<std::string>& extra_forma
        "offloaded (a thread on another CPU), NAME=PATH (your own strategy, in a shared library) "
        "[none,progress,offloaded]",
        [&](Text text) { options.modes = parse_modes(text); }},
-      {"-i,--iterations", "N", "Samples for each cell [15, and more where they are quick]",
+      {"-i,--iterations", "N",
+       fmt::format("Samples for each cell [{}]", options.samples
+                                                     ? std::to_string(*options.samples)
+                                                     : "15, and more where they are quick"),
        [&](Text text) { options.samples = parse_integer(text, 1, kMostSamples); }},
       {"-x,--warmup", "N", "Warm-up samples",
        [&](Text text) { options.warmups = parse_integer(text, 0, kMostSamples); },
@@ -78,7 +81,7 @@ Flags common_flags(Options& options, const std::vector<std::string>& extra_forma
        }},
       {"--format", "FORMAT", fmt::format("Standard output: {}", fmt::join(formats, ", ")),
        [&, formats](Text text) { options.format = formats[parse_choice(text, formats)]; }, "table"},
-      {"-o,--output", "DIR", "Also write results.csv, samples.csv and meta.json there",
+      {"-o,--output", "DIR", "Also write results.csv, samples.csv, ranks.csv and meta.json there",
        [&](Text text) {
          if (text.empty()) throw UsageError{"the folder's name is empty"};
          options.output = text;
@@ -93,8 +96,8 @@ Flag size_flag(Options& options, const std::string& default_sizes, std::size_t s
       [&, smallest](Text text) { options.sizes = parse_sizes(text, smallest); }, default_sizes};
 }
 
-Flags compute_flags(Options& options) {
-  const Flags own{
+Flags work_flags(Options& options) {
+  return {
       {"--compute-kind", "KIND", "arithmetic, or memory (streams through more than the last cache)",
        [&](Text text) {
          options.compute_kind = static_cast<ComputeKind>(parse_choice(text, kComputeKindNames));
@@ -112,7 +115,10 @@ Flags compute_flags(Options& options) {
        },
        "100us"},
   };
-  return joined({gpu_flags(options.gpu), own});
+}
+
+Flags compute_flags(Options& options) {
+  return joined({gpu_flags(options.gpu), work_flags(options)});
 }
 
 Flags sweep_flags(Options& options) {

@@ -32,7 +32,9 @@ Flag operation_flag(Options& options, const std::vector<std::string>& names);
 Flag window_flag(Options& options, const std::string& default_windows);
 // --layout and --block.
 Flags layout_flags(Options& options);
-// gpu_flags, --compute-kind and --test-every: for every benchmark that computes.
+// --compute-kind and --test-every: for every benchmark that computes.
+Flags work_flags(Options& options);
+// gpu_flags and work_flags.
 Flags compute_flags(Options& options);
 // -d, --transfer and --compute-with. The next two must come after them in a table.
 Flags gpu_flags(GpuOptions& gpu);

@@ -58,6 +58,7 @@ struct Options {
   std::optional<std::string> pattern;  // The path of a user's operation.
 
   std::vector<Amount> compute;
+  std::chrono::nanoseconds partner_compute{};  // In overlap_waits, at least.
   ComputeKind compute_kind = ComputeKind::arithmetic;
   std::chrono::nanoseconds test_every{};
   std::vector<Mode> modes{Mode::none, Mode::progress, Mode::offloaded};

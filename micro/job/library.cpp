@@ -12,7 +12,7 @@
 #include <filesystem>
 
 #include "micro/job/mpi.hpp"
-#include "micro/job/relocations.hpp"
+#include "progress/loader/patch.hpp"
 
 namespace overlap::micro {
 namespace {
@@ -38,6 +38,10 @@ std::string sha256_of(const std::string& path) {
   close(ends[0]);
   if (!whole) throw UsageError{fmt::format("cannot run sha256sum on {}", path)};
   return digits;
+}
+
+loader::Object object_of(const link_map& map) {
+  return *loader::find_object([&](const loader::Object& each) { return each.contains(map.l_ld); });
 }
 
 UsageError for_another_mpi(const std::string& path) {
@@ -78,11 +82,8 @@ bool Library::suits_our_mpi() const {
   if (void* linked = dlsym(handle_, kLandmark)) return linked == dlsym(RTLD_DEFAULT, kLandmark);
 #ifdef OPEN_MPI
   // It links no MPI. Open MPI's handles are addresses, so code for it refers to some ompi_ name.
-  const auto refers_to = [references = references_of(*map_)](std::string_view prefix) {
-    return std::ranges::any_of(
-        references, [&](const Reference& each) { return each.name.starts_with(prefix); });
-  };
-  return refers_to("ompi_") || !(refers_to("MPI_") || refers_to("PMPI_"));
+  const loader::Object object = object_of(*map_);
+  return object.imports("ompi_") || !(object.imports("MPI_") || object.imports("PMPI_"));
 #else
   return true;
 #endif
@@ -103,12 +104,24 @@ UsageError Library::missing(const char* symbol) const {
 }
 
 void Library::bind_to_itself(std::string_view prefix) const {
-  for (const link_map* object : new_objects_) {
-    for (const Reference& reference : references_of(*object)) {
-      if (!reference.name.starts_with(prefix)) continue;
-      void* const bound = dlsym(RTLD_DEFAULT, reference.name.data());
-      void* const own = dlsym(handle_, reference.name.data());
-      if (own != nullptr && own != bound && *reference.slot == bound) rebind(reference, own);
+  for (const link_map* map : new_objects_) {
+    const loader::Object object = object_of(*map);
+    const auto misbound = [&] {
+      std::vector<loader::Hook> hooks;
+      object.for_each_import([&](const char* name, void** slot) {
+        if (!std::string_view{name}.starts_with(prefix)) return;
+        void* const bound = dlsym(RTLD_DEFAULT, name);
+        void* const own = dlsym(handle_, name);
+        if (own != nullptr && own != bound && *slot == bound) hooks.emplace_back(name, own);
+      });
+      return hooks;
+    };
+    loader::hook_imports(object, misbound());
+    if (const std::vector<loader::Hook> left = misbound(); !left.empty()) {
+      throw UsageError{
+          fmt::format("{} would reach libprogress's {} in place of its own; link it with "
+                      "-Wl,-Bsymbolic-functions",
+                      object.path(), left.front().name)};
     }
   }
 }

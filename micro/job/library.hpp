@@ -36,6 +36,7 @@ class Library {
   // The dynamic linker prefers the program's definitions to a library's own. This undoes that for
   // the names with this prefix, in the library and in those that came with it. RTLD_DEEPBIND would
   // do it for all names, and so lead past profilers, sanitizers and copies of MPI's variables.
+  // Throws UsageError if that fails, as for an address that a variable is initialised with.
   void bind_to_itself(std::string_view prefix) const;
 
  private:

@@ -61,6 +61,20 @@ void Comm::reduce(std::span<double> values, MPI_Op op) const {
   MPI_Request request = MPI_REQUEST_NULL;
   OVERLAP_CHECK(
       MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, op, *this, &request));
+  wait(request);
+}
+
+std::vector<double> Comm::gather(std::span<const double> values) const {
+  const int count = static_cast<int>(values.size());
+  std::vector<double> all(rank_ == 0 ? values.size() * size_ : 0);
+  MPI_Request request = MPI_REQUEST_NULL;
+  OVERLAP_CHECK(MPI_Igather(values.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, 0,
+                            *this, &request));
+  wait(request);
+  return all;
+}
+
+void Comm::wait(MPI_Request& request) const {
   // A test may handle a single message, and other ranks may be waiting for many.
   constexpr int kTestsBetweenNaps = 32;
   for (int done = 0, tests = 1; done == 0; ++tests) {
@@ -76,6 +90,32 @@ double Comm::max(double value) const {
 
 void Comm::idle() const {
   nap_.count() == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(nap_);
+}
+
+void spin_for(std::chrono::duration<double, std::micro> time) {
+  const auto end = std::chrono::steady_clock::now() + time;
+  while (std::chrono::steady_clock::now() < end) continue;
+}
+
+// Returns when all are complete, though some may not have been released.
+void Requests::poll(Completion how) {
+  // A program that does a little work while it waits.
+  constexpr std::chrono::microseconds kWorkBetweenTests{20};
+  if (how == Completion::waitany) {
+    for (int left = count(), index = 0; left > 0; --left) {
+      OVERLAP_CHECK(MPI_Waitany(count(), requests_.data(), &index, MPI_STATUS_IGNORE));
+    }
+  } else if (how == Completion::get_status) {
+    for (MPI_Request request : requests_) {
+      for (int done = 0; done == 0;) {
+        OVERLAP_CHECK(MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE));
+      }
+    }
+  } else {
+    while (!test()) {
+      if (how == Completion::test_and_work) spin_for(kWorkBetweenTests);
+    }
+  }
 }
 
 bool Requests::test() {

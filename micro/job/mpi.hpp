@@ -42,25 +42,35 @@ class Comm {
   void max(std::span<double> values) const { reduce(values, MPI_MAX); }
   [[nodiscard]] double max(double value) const;
   void sum(std::span<double> values) const { reduce(values, MPI_SUM); }
+  // Collective. Rank 0 gets all ranks' values, in the order of the ranks.
+  [[nodiscard]] std::vector<double> gather(std::span<const double> values) const;
   void barrier() const { static_cast<void>(max(0)); }
   // Lets others run, for a moment, in a loop that waits.
   void idle() const;
 
  private:
   void reduce(std::span<double> values, MPI_Op op) const;
+  void wait(MPI_Request& request) const;
 
   int rank_ = 0;
   int size_ = 0;
   std::chrono::microseconds nap_;
 };
 
+// Keeps the CPU busy, outside MPI, until that much time has passed.
+void spin_for(std::chrono::duration<double, std::micro> time);
+
+// How a rank waits for its requests. The last three are loops round a call that does not wait.
+enum class Completion { waitall, waitany, testall, get_status, test_and_work };
+
 class Requests {
  public:
   // For the next call to fill. The storage is kept, so only the first round allocates.
   MPI_Request* slot() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
   // These two forget the requests once they are complete.
-  void wait() {
+  void wait(Completion how = Completion::waitall) {
     if (requests_.empty()) return;  // As after a blocking call, whose latency this is part of.
+    if (how != Completion::waitall) poll(how);
     wait_and_keep();
     requests_.clear();
   }
@@ -74,6 +84,7 @@ class Requests {
   void free();
 
  private:
+  void poll(Completion how);
   [[nodiscard]] int count() const { return static_cast<int>(requests_.size()); }
 
   std::vector<MPI_Request> requests_;

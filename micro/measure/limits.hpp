@@ -1,16 +1,17 @@
-// Which overlap percentages mean something, and what to say where they do not. Pure.
+// Which overlap percentages mean something. Pure.
 #pragma once
 
 #include "micro/measure/results.hpp"
 
 namespace overlap::micro {
 
-// Whether a table and its verdict give this row's percentage. CSV and JSON always do.
+// Below this, the clock reads in a sample and a cache miss or two are a visible part of it.
+inline constexpr double kShortestSoundUs = 10;
+
+// Whether a table and its verdict give this row's percentage. CSV and JSON always do. The tools ask
+// the same of merged launches, in results/limits.py; tests/support/shown_overlaps.csv binds both.
 bool shows_overlap(const Row& row);
 // For a table in which some are left out.
 std::string overlap_legend();
-
-// Why this set-up cannot show overlap, and a command that can. They come before any figure.
-std::vector<std::string> setup_limits(const Results& results, const Job& job);
 
 }  // namespace overlap::micro

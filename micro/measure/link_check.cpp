@@ -15,6 +15,7 @@ double bytes_crossing(const Job& job, const Comm& comm, Operation& operation, lo
   const double before = received_bytes(job.link_interface).value_or(0);
   comm.barrier();
   for (long i = 0; i < steps; ++i) operation.step();
+  operation.deliver(comm);
   comm.barrier();
   return comm.max(received_bytes(job.link_interface).value_or(0) - before);
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
+#include "micro/measure/beside_compute.hpp"
 #include "micro/measure/methods.hpp"
-#include "micro/measure/summary.hpp"
 #include "micro/measure/verdict.hpp"
 
 namespace overlap::micro {
@@ -25,62 +25,20 @@ constexpr std::size_t kParts = 3;
 
 class Passive {
  public:
-  Passive(Session& session, Sampler& sampler)
-      : session_{session}, operation_{sampler.operation()}, sampler_{sampler} {
-    for (const Mode& mode : session.options().modes) {
-      cells_.push_back({session.modes().placement(mode),
-                        {.kind = "latency", .mode = mode},
-                        {.kind = "total", .mode = mode}});
-    }
-  }
+  Passive(Session& session, Sampler& sampler) : session_{session}, sampler_{sampler} {}
 
   void run() {
     if (!sampler_.warm_up()) return;
-    const auto round = [&](const Session::Checkpoint& checkpoint) {
-      if (!take_baselines()) return false;
-      for (std::size_t i = 0; i < cells_.size(); ++i) {
-        // Each mode is the first in turn.
-        if (!take(cells_[(i + idle_.time_us.size()) % cells_.size()])) return false;
-      }
-      checkpoint(1);
-      return true;
-    };
-    session_.take_rounds(round, [this] { return so_far(); });
-    session_.record(so_far());
+    run_beside_compute(
+        session_, sampler_,
+        {.work_us = kWorkUs,
+         .idle = [this] { return sampler_.sample(true, 0); },
+         .busy = std::bind_front(&Passive::time_phase, this),
+         .judge = [](CaseResult& result) { result.verdict = passive_verdict(result.rows); }});
   }
 
  private:
-  struct Cell {
-    std::string placement;
-    Series latency, compute;
-  };
-
-  [[nodiscard]] bool is_target() const { return operation_.side() == Side::receiver; }
-
-  double timed_compute() {
-    const auto begin = Clock::now();
-    sampler_.compute(kWorkUs);
-    return microseconds(Clock::now() - begin);
-  }
-
-  Timing timed_step() {
-    const auto begin = Clock::now();
-    operation_.post();
-    const auto posted = Clock::now();
-    operation_.complete();
-    const auto end = Clock::now();
-    return {microseconds(end - begin), 0, microseconds(posted - begin), microseconds(end - posted)};
-  }
-
-  bool take_baselines() {
-    sampler_.enter(Mode::none);
-    const auto idle = sampler_.sample(true, 0);
-    const auto alone = sampler_.sample(false, kWorkUs);
-    if (!idle || !alone) return false;
-    idle_.add_whole(*idle);
-    alone_.add_whole(*alone);
-    return true;
-  }
+  [[nodiscard]] bool is_target() const { return sampler_.computes(); }
 
   // Returns when each one began, in microseconds from `zero`.
   std::vector<double> time_operations(Clock::time_point zero, std::span<double> times_us) {
@@ -89,25 +47,13 @@ class Passive {
     begins_us.reserve(kMostOperations);
     const auto end = Clock::now() + kTrafficTime;
     do {
-      const auto due = Clock::now() + std::chrono::microseconds{gap_us(random_)};
-      while (Clock::now() < due) continue;
+      spin_for(std::chrono::microseconds{gap_us(random_)});
       begins_us.push_back(microseconds(Clock::now() - zero));
-      const Timing timing = timed_step();
+      const Timing timing = sampler_.timed_step();
       std::ranges::copy(std::array{timing.total_us, timing.post_us, timing.wait_us},
                         &times_us[kParts * (begins_us.size() - 1)]);
     } while (Clock::now() < end && begins_us.size() < kMostOperations);
     return begins_us;
-  }
-
-  bool take(Cell& cell) {
-    sampler_.enter(cell.latency.mode);
-    std::vector<Timing> operations;
-    const auto phase =
-        sampler_.take(true, [&](Clock::time_point zero) { return time_phase(zero, operations); });
-    if (!phase) return false;
-    cell.compute.add_whole(*phase);
-    for (const Timing& operation : operations) cell.latency.add(operation);
-    return true;
   }
 
   // Returns the targets' compute, and fills `operations` with those that count. No target begins
@@ -118,7 +64,7 @@ class Passive {
     const std::span times_us = std::span{slowest}.subspan<3>();
     std::vector<double> begins_us;
     if (is_target()) {
-      slowest[0] = timed_compute();
+      slowest[0] = sampler_.timed_compute(kWorkUs);
     } else {
       begins_us = time_operations(zero, times_us);
     }
@@ -129,57 +75,30 @@ class Passive {
     const auto in_time = static_cast<std::size_t>(std::max<std::ptrdiff_t>(
         1, std::ranges::lower_bound(begins_us, shortest_us) - begins_us.begin()));
     std::ranges::fill(times_us.subspan(kParts * in_time), 0);
+    std::vector<double> own_us(in_time);
+    for (std::size_t i = 0; i < in_time; ++i) own_us[i] = times_us[kParts * i];
+    const OwnTimes own = is_target() ? OwnTimes{slowest[0], slowest[0]} : OwnTimes{median(own_us)};
     slowest[1] = static_cast<double>(begins_us.size());
     slowest[2] = static_cast<double>(in_time);
     session_.comm().max(slowest);
 
     // A target can check its sums only if every origin has added equally often.
     const auto count = static_cast<std::size_t>(slowest[1]);
-    for (std::size_t made = begins_us.size(); !is_target() && made < count; ++made) timed_step();
-    operation_.repeated(static_cast<long>(count));
+    for (std::size_t made = begins_us.size(); !is_target() && made < count; ++made)
+      sampler_.timed_step();
+    sampler_.operation().repeated(static_cast<long>(count));
     session_.comm().barrier();
 
     operations.clear();
     for (std::size_t i = 0; i < kParts * static_cast<std::size_t>(slowest[2]); i += kParts) {
       operations.push_back({times_us[i], 0, times_us[i + 1], times_us[i + 2]});
     }
-    return {slowest[0]};
-  }
-
-  [[nodiscard]] Row summarise(const Cell& cell) const {
-    const std::vector<double>& latencies_us = cell.latency.time_us;
-    Row row = summarise_times(cell.compute);
-    row.placement = cell.placement;
-    row.comm_us = median(idle_.time_us);
-    row.compute_us = median(alone_.time_us);
-    row.slowdown = *row.total_us / *row.compute_us;
-    row.post_us = median(cell.latency.post_us);
-    row.wait_us = median(cell.latency.wait_us);
-    row.latency_us = median(latencies_us);
-    row.latency_mean_us = mean(latencies_us);
-    row.latency_p99_us = quantile(latencies_us, 0.99);
-    return row;
-  }
-
-  [[nodiscard]] CaseResult so_far() const {
-    std::vector<Row> rows;
-    std::vector<Series> series{idle_, alone_};
-    for (const Cell& cell : cells_) {
-      if (cell.compute.time_us.empty()) continue;
-      rows.push_back(summarise(cell));
-      series.insert(series.end(), {cell.compute, cell.latency});
-    }
-    CaseResult result = sampler_.result(std::move(rows), std::move(series));
-    result.verdict = passive_verdict(result.rows);
-    return result;
+    return {.total_us = slowest[0], .own = own};
   }
 
   Session& session_;
-  Operation& operation_;
   Sampler& sampler_;
   std::mt19937 random_{static_cast<unsigned>(session_.comm().rank())};
-  Series idle_{.kind = "comm"}, alone_{.kind = "compute"};
-  std::vector<Cell> cells_;
 };
 
 }  // namespace

@@ -31,9 +31,11 @@ class Plain {
       std::optional<Timing> timing = time_batch();
       if (!timing) return false;
       const auto legs = static_cast<double>(steps_ * figures_.legs);
-      for (double* each : {&timing->total_us, &timing->thread_cpu_us, &timing->wakeups})
+      for (double* each :
+           {&timing->total_us, &timing->thread_cpu_us, &timing->wakeups, &timing->own.time_us})
         *each /= legs;
       series_.add_whole(*timing);
+      series_.own.push_back(timing->own);
       checkpoint(1);
       return true;
     };
@@ -52,7 +54,8 @@ class Plain {
     return sampler_.take(true, [&](Clock::time_point) {
       const auto begin = Clock::now();
       for (long i = 0; i < steps_; ++i) step();
-      return Timing{session_.comm().max(microseconds(Clock::now() - begin))};
+      const double own_us = microseconds(Clock::now() - begin);
+      return Timing{.total_us = session_.comm().max(own_us), .own = {own_us}};
     });
   }
 

@@ -1,6 +1,7 @@
 // What a run has found, as the reporters take it. docs/results-format.md describes each field.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,12 @@
 #include "micro/ops/case.hpp"
 
 namespace overlap::micro {
+
+// One rank's part of a sample, or its medians. NaN where it has none.
+struct OwnTimes {
+  double time_us = NAN;
+  double compute_phase_us = NAN;
+};
 
 // The parts of a sample. Each is the slowest rank's, so they need not add up.
 struct Timing {
@@ -20,6 +27,7 @@ struct Timing {
   double thread_cpu_us = 0;
   double wakeups = 0;
   long late = 0;  // The samples that were dropped before this one.
+  OwnTimes own{};
 };
 
 struct Row {
@@ -39,6 +47,7 @@ struct Row {
   std::optional<double> start_error_us{};  // Empty unless the start was by the clock.
   long late_samples = 0;
   bool oversubscribed = false;
+  std::optional<bool> needs_partner{};
 };
 
 // The raw samples of one cell or baseline.
@@ -51,6 +60,7 @@ struct Series {
   std::vector<double> compute_phase_us{}, post_us{}, wait_us{};
   std::vector<double> thread_cpu_us{}, wakeups{};
   long late = 0;
+  std::vector<OwnTimes> own{};  // Every rank fills this for a cell, and none for a baseline.
 
   void add_whole(const Timing& timing) {
     time_us.push_back(timing.total_us);
@@ -68,11 +78,20 @@ struct Series {
   }
 };
 
+// The ranks' own medians in one cell.
+struct RankCell {
+  std::optional<Amount> amount{};
+  Mode mode = Mode::none;
+  std::vector<std::pair<int, OwnTimes>> ranks{};  // Ascending; in a large job, only some.
+};
+
 struct CaseResult {
   Label label;
   std::vector<Row> rows{};
   std::vector<Series> series{};
   std::vector<std::string> verdict{};
+  Side side = Side::all;            // This rank's part in the operation.
+  std::vector<RankCell> by_rank{};  // Empty until the run ends.
 };
 
 struct Skipped {
@@ -88,6 +107,7 @@ struct Results {
   std::vector<std::string> warnings{};
   bool completed = false;
   bool link_bypassed = false;
+  std::string slow_ranks{};  // A sentence, if some are.
 };
 
 }  // namespace overlap::micro

@@ -24,8 +24,9 @@ Sampler::Sampler(Session& session, Operation& operation, const Case& planned)
     : session_{session},
       operation_{operation},
       label_{planned.label},
-      computes_{session.options().compute_on == Side::all || operation.side() == Side::all ||
-                operation.side() == session.options().compute_on},
+      side_{planned.side.value_or(operation.side())},
+      computes_{session.options().compute_on == Side::all || side_ == Side::all ||
+                side_ == session.options().compute_on},
       meter_{planned.plain ? operation.threads() : omp_get_max_threads()} {
   if (session_.job().gpu) ModeSwitch::set_hook(on_poll, this);
 }
@@ -116,8 +117,13 @@ Timing Sampler::time_step(double work_us) {
   std::array times{microseconds(end - begin),
                    computes_ ? microseconds(computed - posted - marking) : 0,
                    microseconds(posted - begin + marking), microseconds(end - computed)};
+  const OwnTimes own{times[0], computes_ ? times[1] : NAN};
   session_.comm().max(times);
-  return {times[0], times[1], times[2], times[3]};
+  return {.total_us = times[0],
+          .compute_phase_us = times[1],
+          .post_us = times[2],
+          .wait_us = times[3],
+          .own = own};
 }
 
 // A thread that cannot be stopped for a baseline makes the compute longer here too, and the time
@@ -137,7 +143,10 @@ std::optional<Timing> Sampler::compute_alone(double work_us) {
   });
 }
 
-void Sampler::verify() try { operation_.verify(round_); } catch (const WrongData& error) {
+void Sampler::verify() try {
+  operation_.deliver(session_.comm());
+  operation_.verify(round_);
+} catch (const WrongData& error) {
   session_.fail(fmt::format("wrong data on rank {} in {}: {}", session_.comm().rank(),
                             describe(label_), error.what()));
 }
@@ -157,6 +166,21 @@ void Sampler::with_progress(Work work) {
 
 void Sampler::compute(double work_us) {
   with_progress([&] { run_work(work_us); });
+}
+
+double Sampler::timed_compute(double work_us) {
+  const auto begin = Clock::now();
+  compute(work_us);
+  return microseconds(Clock::now() - begin);
+}
+
+Timing Sampler::timed_step() {
+  const auto begin = Clock::now();
+  operation_.post_whole();
+  const auto posted = Clock::now();
+  operation_.complete();
+  const auto end = Clock::now();
+  return {microseconds(end - begin), 0, microseconds(posted - begin), microseconds(end - posted)};
 }
 
 // Returns the time in the calls that mark the parts. Below MPI_THREAD_MULTIPLE, a thread must be
@@ -198,7 +222,7 @@ CaseResult Sampler::result(std::vector<Row> rows, std::vector<Series> series) co
     row.start_error_us = start_.error_us();
     row.oversubscribed = session_.job().oversubscribed;
   }
-  return {label_, std::move(rows), std::move(series)};
+  return {label_, std::move(rows), std::move(series), {}, side_};
 }
 
 }  // namespace overlap::micro

@@ -18,6 +18,7 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
 
   Operation& operation() { return operation_; }
+  [[nodiscard]] bool computes() const { return computes_; }
 
   // Not timed. The samples that follow are in this mode.
   void enter(const Mode& mode);
@@ -35,6 +36,10 @@ class Sampler {
 
   // Fixed work, with the current mode's thread or tests.
   void compute(double work_us);
+  // The same; returns how many microseconds it took.
+  double timed_compute(double work_us);
+  // This rank's post and completion, with nothing between them.
+  Timing timed_step();
 
   // With what the sampler knows of all its rows.
   [[nodiscard]] CaseResult result(std::vector<Row> rows, std::vector<Series> series) const;
@@ -52,6 +57,7 @@ class Sampler {
   Session& session_;
   Operation& operation_;
   const Label& label_;
+  Side side_;
   bool computes_;
   ThreadMeter meter_;
   StartLine start_{session_};

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "micro/cli/errors.hpp"
+#include "micro/measure/ranks.hpp"
 #include "support/node.hpp"
 
 namespace overlap::micro {
@@ -136,6 +137,7 @@ void Session::record(CaseResult result) {
     check_strategies();
     agree();
   }
+  own_medians_.emplace_back(own_medians(result), std::nullopt);
   if (comm_.rank() != 0 || result.rows.empty() || spoiled_) return;
   warn_of_other_threads(result);
   if (std::ranges::count(result.rows, "contended", &Row::placement) > 0) {
@@ -146,6 +148,7 @@ void Session::record(CaseResult result) {
     return warn(fmt::format("Checked on a test device, whose timings are never reported: {}.",
                             describe(result.label)));
   }
+  own_medians_.back().second = results_.cases.size();
   results_.cases.push_back(std::move(result));
   if (elapsed_s() >= next_save_s_) save();
 }
@@ -193,8 +196,19 @@ void Session::skip(const Label& label, const std::string& reason) {
   results_.skipped.push_back({describe(label), reason});
 }
 
+// Only after the last sample: a gather may connect rank 0 to every other, and so slow its polling.
+void Session::compare_ranks() {
+  RankSurvey survey{job_};
+  for (const auto& [medians, place] : own_medians_) {
+    const std::vector<double> gathered = comm_.gather(medians);
+    if (place) survey.add(results_.cases[*place], gathered);
+  }
+  results_.slow_ranks = survey.sentence();
+}
+
 const std::string& Session::finish() {
   results_.completed = agree();
+  compare_ranks();
   save(true);
   agree();
   return stop_cause_;

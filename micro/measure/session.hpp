@@ -71,7 +71,7 @@ class Session {
   void skip(const Label& label, const std::string& reason);
   // The other cases go on, but the run fails in the end.
   void link_bypassed(const Label& label);
-  // Saves the files for the last time. The cause is empty if the run completed.
+  // Collective. Saves the files for the last time. The cause is empty if the run completed.
   const std::string& finish();
   [[nodiscard]] const Results& results() const { return results_; }
 
@@ -79,6 +79,7 @@ class Session {
   [[nodiscard]] double elapsed_s() const { return microseconds(Clock::now() - begin_) / 1e6; }
   void checkpoint(double fraction_done, const std::function<CaseResult()>& so_far);
   void save(bool last = false);
+  void compare_ranks();
   void watch_strategies();
   void spoil(const Strategy& strategy);
   void warn_of_other_threads(const CaseResult& result);
@@ -90,6 +91,9 @@ class Session {
   ModeSwitch modes_;
   Results results_;
   Outlets outlets_;
+  // For each recorded case: this rank's own_medians and, if rank 0 has kept it, its place in the
+  // results.
+  std::vector<std::pair<std::vector<double>, std::optional<std::size_t>>> own_medians_;
 
   Clock::time_point begin_ = Clock::now();
   double now_s_ = 0, case_begin_s_ = 0, case_budget_s_ = 1, next_save_s_ = 0;

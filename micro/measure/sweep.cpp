@@ -163,6 +163,7 @@ class Sweep {
     if (!timing) return false;
     Series& series = series_[cell.series];
     if (session_.comm().rank() == 0 || series.kind == "comm") series.add(*timing);
+    if (series.kind == "total") series.own.push_back(timing->own);
     return true;
   }
 

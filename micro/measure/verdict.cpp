@@ -1,6 +1,7 @@
 #include "micro/measure/verdict.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -58,6 +59,29 @@ std::string overlap_of(const Row& row) {
                             std::lround(row.overlap_ci_pct->high));
 }
 
+// The waits of one mode.
+struct Tally {
+  std::vector<std::string> served, stalled;
+  std::vector<double> served_us, slowdowns;
+};
+
+std::string tally_sentences(const Mode& mode, const Tally& tally) {
+  constexpr std::size_t kMostNamed = 4;
+  std::string text =
+      fmt::format("{} this MPI completes {} of {} waits without the partner",
+                  mode == Mode::none ? "By itself," : fmt::format("With {},", mode.name),
+                  tally.served.size(), tally.slowdowns.size());
+  if (mode != Mode::none && !tally.served.empty()) {
+    text += fmt::format(", in a median of {:.0f} us; the partner's compute takes {:.2f}x",
+                        median(tally.served_us), median(tally.slowdowns));
+  }
+  const bool few_served = tally.served.size() < tally.stalled.size();
+  const std::vector<std::string>& few = few_served ? tally.served : tally.stalled;
+  if (few.empty() || few.size() > kMostNamed) return text + '.';
+  return fmt::format("{}. {}: {}.", text, few_served ? "Those" : "It needs the partner for",
+                     fmt::join(few, ", "));
+}
+
 }  // namespace
 
 std::vector<Row> headline_rows(const std::vector<Row>& rows) {
@@ -91,10 +115,14 @@ std::vector<std::string> sweep_verdict(const std::vector<Row>& rows) {
   return verdict;
 }
 
+bool waits_out_compute(const Row& row) {
+  return *row.latency_us > kStalledFraction * *row.total_us;
+}
+
 std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
   std::vector<std::string> verdict;
   for (const Row& row : rows) {
-    if (*row.latency_us > kStalledFraction * *row.total_us) {
+    if (waits_out_compute(row)) {
       verdict.push_back(
           fmt::format("With {}, the origin waits until the target has computed.", row.mode.name));
     } else if (row.mode == Mode::none) {
@@ -105,6 +133,23 @@ std::vector<std::string> passive_verdict(const std::vector<Row>& rows) {
           row.mode.name, *row.latency_mean_us, *row.slowdown));
     }
   }
+  return verdict;
+}
+
+std::vector<std::string> waits_verdict(const Results& results) {
+  std::map<Mode, Tally> tallies;
+  for (const CaseResult& each : results.cases) {
+    for (const Row& row : each.rows) {
+      if (!row.needs_partner) continue;
+      Tally& tally = tallies[row.mode];
+      (*row.needs_partner ? tally.stalled : tally.served).push_back(each.label.operation);
+      if (!*row.needs_partner) tally.served_us.push_back(*row.latency_us);
+      tally.slowdowns.push_back(*row.slowdown);
+    }
+  }
+  std::vector<std::string> verdict;
+  verdict.reserve(tallies.size());
+  for (const auto& [mode, tally] : tallies) verdict.push_back(tally_sentences(mode, tally));
   return verdict;
 }
 

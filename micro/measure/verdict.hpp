@@ -10,6 +10,10 @@ std::vector<Row> headline_rows(const std::vector<Row>& rows);
 // A sentence for each of those.
 std::vector<std::string> sweep_verdict(const std::vector<Row>& rows);
 std::vector<std::string> passive_verdict(const std::vector<Row>& rows);
+// Whether a row's latency is most of the compute beside which it was taken.
+bool waits_out_compute(const Row& row);
+// Of all cases of overlap_waits together, a sentence or two for each mode. Empty for other runs.
+std::vector<std::string> waits_verdict(const Results& results);
 
 // The row whose overlap is most surely below zero, a headline one if possible; null if no loss is
 // worth a line.

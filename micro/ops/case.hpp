@@ -48,6 +48,7 @@ struct Case {
   std::string skip_reason{};            // If not empty, it does not run.
   std::string warning{};                // If not empty, it is given when the case runs.
   bool moves_its_size = true;  // Whether a step is sure to deliver that many bytes to some rank.
+  std::optional<Side> side{};  // This rank's, for who computes, in place of the operation's own.
 };
 
 // The refusal of a case whose buffers would not fit.

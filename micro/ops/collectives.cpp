@@ -233,6 +233,10 @@ Case collective_case(const CollectiveRecord& record, const Options& options, con
 
 std::vector<std::string> collective_names() { return names_of(kCollectiveTable); }
 
+Case named_collective_case(const std::string& name, const Options& options, const Job& job) {
+  return collective_case(record_named(kCollectiveTable, name), options, job, options.sizes.at(0));
+}
+
 std::vector<Case> plan_collectives(const Options& options, const Job& job) {
   if (options.gpu.vendor_library && job.gpus_shared) {
     throw UsageError{library_name(options.gpu, job) +

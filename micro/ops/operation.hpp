@@ -1,6 +1,7 @@
 #pragma once
 
 #include "micro/cli/options.hpp"
+#include "micro/job/mpi.hpp"
 #include "micro/ops/buffer.hpp"
 
 namespace overlap::micro {
@@ -28,6 +29,9 @@ class Operation {
   enum class Tested { pending, done, no_requests };
   virtual Tested test() { return Tested::no_requests; }
   virtual void complete() = 0;
+  // Not timed, and collective. For an operation that completes before its data has arrived: returns
+  // when that of all ranks has.
+  virtual void deliver(const Comm& /*comm*/) {}
   // Before verify, if every rank has posted and completed more than once since prepare.
   virtual void repeated(long /*steps*/) {}
   // Not timed. All ranks have completed before any verifies. Throws WrongData.
@@ -38,10 +42,13 @@ class Operation {
   // The size of the OpenMP team on which it works itself.
   [[nodiscard]] virtual int threads() const { return 1; }
 
-  // With no compute.
-  void step() {
+  // These two are for a step with no compute between its parts.
+  void post_whole() {
     post();
     for (int part = 0, count = parts(); part < count; ++part) mark_ready(part);
+  }
+  void step() {
+    post_whole();
     complete();
   }
 };

@@ -6,30 +6,13 @@
 #include "micro/cli/errors.hpp"
 #include "micro/ops/elements.hpp"
 #include "micro/ops/families.hpp"
-#include "micro/ops/traffic.hpp"
+#include "micro/ops/pairs.hpp"
 
 namespace overlap::micro {
 namespace {
 
 constexpr std::size_t kAcknowledgementBytes = 4;  // As in osu_bw.
 constexpr int kDefaultPartitions = 8;
-
-// Rank i of the lower half pairs with rank i of the upper half. Of an odd number, the last is
-// alone.
-bool in_upper_half(const Comm& comm) { return comm.rank() >= comm.size() / 2; }
-
-std::vector<int> partner(const Comm& comm) {
-  const int half = comm.size() / 2;
-  if (comm.rank() >= 2 * half) return {};
-  return {(comm.rank() + half) % (2 * half)};
-}
-
-Route one_way(const Comm& comm, bool sends, std::size_t bytes, std::size_t messages) {
-  Route route = sends ? neighbour_route(partner(comm), {}, bytes, messages)
-                      : neighbour_route({}, partner(comm), bytes, messages);
-  route.side = sends ? Side::sender : Side::receiver;
-  return route;
-}
 
 Route upwards(const Comm& comm, std::size_t bytes, std::size_t messages) {
   return one_way(comm, !in_upper_half(comm), bytes, messages);
@@ -110,25 +93,6 @@ std::vector<Leg> with_reply(const Leg& out, Reply reply) {
   return {leg};
 }
 
-std::string refuse_partitions(const Leg& leg, const Job& job) {
-  const gpu::Layout& layout = leg.route.layout;
-  const int partitions = leg.route.partitions;
-  if (layout.block_bytes % partitions != 0) {
-    return fmt::format("--partitions is {}, which does not divide a message of {}", partitions,
-                       format_size(layout.block_bytes));
-  }
-  const std::size_t bytes = layout.block_bytes / partitions;
-  for (const std::string& reason :
-       {any_size(bytes), whole_runs(bytes, layout.run_bytes, "partition")}) {
-    if (!reason.empty()) return reason;
-  }
-  if (find_call("Psend_init") == nullptr) {
-    return job.mpi_version + " lacks MPI_Psend_init: partitioned transfers came with MPI 4";
-  }
-  if (leg.carrier == Carrier::mpi) return "";
-  return "a partitioned transfer cannot be staged; it needs --transfer direct and a GPU-aware MPI";
-}
-
 Case pt2pt_case(const Pt2ptRecord& record, const Options& options, const Job& job,
                 std::size_t size) {
   const Comm comm;
@@ -148,12 +112,9 @@ Case pt2pt_case(const Pt2ptRecord& record, const Options& options, const Job& jo
           gpu.memory[in_upper_half(comm) ? 1 : 0], staged ? Carrier::staged : Carrier::mpi};
   out.route.layout.run_bytes = choose_layout(options, label);
   if (record.partitioned) {
-    out.route.partitions = options.partitions.value_or(kDefaultPartitions);
-    if (!partner(comm).empty()) out.route.partner = partner(comm).front();
-    label.variant["partitions"] = std::to_string(out.route.partitions);
+    partition(out.route, label, options.partitions.value_or(kDefaultPartitions));
   }
   Case planned = traffic_case(std::move(label), job, with_reply(out, record.reply));
-  if (record.partitioned) planned.skip_reason = refuse_partitions(out, job);
   planned.plain = record.plain;
   if (planned.plain) {
     planned.plain->leg_bytes *= static_cast<double>(size) * static_cast<double>(messages);

@@ -10,6 +10,7 @@ struct RmaRecord {
   std::string name;
   std::unique_ptr<Operation> (*make)(const RmaCase&);
   std::string (*refuse)(std::size_t size_bytes);  // Why it cannot have this size, or nothing.
+  Ending ending = Ending::flush_all;
   Slots slots = Slots::one;
   bool fetches = true;  // Each operation has a result buffer at the origin.
   bool atomic = true;   // Of the accumulate family.
@@ -21,8 +22,14 @@ std::unique_ptr<Operation> make_rma(const RmaCase& c) {
 }
 
 const std::vector<RmaRecord> kRmaTable{
-    {.name = "get_accumulate", .make = make_rma<GetAccumulate>, .refuse = whole_doubles},
-    {.name = "rget_accumulate", .make = make_rma<RgetAccumulate>, .refuse = whole_doubles},
+    {.name = "get_accumulate",
+     .make = make_rma<GetAccumulate>,
+     .refuse = whole_doubles,
+     .ending = Ending::flush_local_all},
+    {.name = "rget_accumulate",
+     .make = make_rma<RgetAccumulate>,
+     .refuse = whole_doubles,
+     .ending = Ending::requests},
     {.name = "accumulate", .make = make_rma<Accumulate>, .refuse = whole_doubles, .fetches = false},
     {.name = "fetch_and_op",
      .make = make_rma<FetchAndOp>,
@@ -34,7 +41,23 @@ const std::vector<RmaRecord> kRmaTable{
      .slots = Slots::per_operation,
      .fetches = false,
      .atomic = false},
-    {.name = "get", .make = make_rma<Get>, .refuse = any_size, .atomic = false},
+    {.name = "get",
+     .make = make_rma<Get>,
+     .refuse = any_size,
+     .ending = Ending::flush_local_all,
+     .atomic = false},
+    {.name = "rput",
+     .make = make_rma<Rput>,
+     .refuse = any_size,
+     .ending = Ending::requests,
+     .slots = Slots::per_operation,
+     .fetches = false,
+     .atomic = false},
+    {.name = "rget",
+     .make = make_rma<Rget>,
+     .refuse = any_size,
+     .ending = Ending::requests,
+     .atomic = false},
 };
 
 std::string refuse_device(const GpuOptions& gpu, const Job& job, const RmaRecord& record,
@@ -60,7 +83,7 @@ std::string refuse_size(const RmaRecord& record, const RmaCase& rma) {
 }
 
 Case rma_case(const RmaRecord& record, const Options& options, const Job& job, std::size_t window,
-              std::size_t size) {
+              std::size_t size, Ending ending) {
   const GpuOptions& gpu = options.gpu;
   Label label{record.name,
               size,
@@ -74,7 +97,8 @@ Case rma_case(const RmaRecord& record, const Options& options, const Job& job, s
                     record.slots,
                     options.compute_on != Side::all,
                     place_of(job, gpu.memory[0]),
-                    choose_layout(options, label)};
+                    choose_layout(options, label),
+                    ending};
   Case planned{.label = std::move(label),
                .make = [&record, rma] { return record.make(rma); },
                .skip_reason = refuse_size(record, rma)};
@@ -94,12 +118,19 @@ Case rma_case(const RmaRecord& record, const Options& options, const Job& job, s
 
 std::vector<std::string> rma_names() { return names_of(kRmaTable); }
 
+Case named_rma_case(const std::string& name, const Options& options, const Job& job,
+                    Ending ending) {
+  return rma_case(record_named(kRmaTable, name), options, job, options.windows.at(0),
+                  options.sizes.at(0), ending);
+}
+
 std::vector<Case> plan_rma(const Options& options, const Job& job) {
   std::vector<Case> plan;
   for (const std::size_t index : options.operations) {
     for (const std::size_t window : options.windows) {
       for (const std::size_t size : options.sizes) {
-        plan.push_back(rma_case(kRmaTable[index], options, job, window, size));
+        const RmaRecord& record = kRmaTable[index];
+        plan.push_back(rma_case(record, options, job, window, size, record.ending));
       }
     }
   }

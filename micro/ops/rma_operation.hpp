@@ -2,8 +2,8 @@
 #pragma once
 
 #include "micro/ops/elements.hpp"
+#include "micro/ops/epoch.hpp"
 #include "micro/ops/operation.hpp"
-#include "micro/ops/window.hpp"
 
 namespace overlap::micro {
 
@@ -20,6 +20,7 @@ struct RmaCase {
   bool one_way;
   Place place;
   std::size_t run_bytes;
+  Ending ending;
 
   // The memory of one operation, with any gaps.
   [[nodiscard]] std::size_t extent() const { return run_bytes == 0 ? size_bytes : 2 * size_bytes; }
@@ -41,7 +42,17 @@ class RmaOperation : public Operation {
         window_{c.comm, c.window,
                 padded(extent_) * (c.slots == Slots::one ? 1 : origins_.size()) *
                     (c.slots == Slots::per_operation ? repeats_ : 1),
-                place_} {}
+                place_, needs_lock_all(c.ending)},
+        epoch_{window_, c.ending, origins_, targets_} {}
+
+  void post() final {
+    epoch_.open();
+    issue();
+  }
+  void complete() final {
+    requests_.wait();
+    epoch_.close();
+  }
 
   [[nodiscard]] Side side() const final {
     if (origins_.empty() == targets_.empty()) return Side::all;
@@ -79,8 +90,11 @@ class RmaOperation : public Operation {
   const std::vector<int> origins_;  // The ranks that post to this one,
   const std::vector<int> targets_;  // and those that it posts to.
   Window window_;
+  Requests requests_;  // Of the operations that give any.
 
  private:
+  virtual void issue() = 0;
+
   static std::vector<int> peers(const RmaCase& c, bool as_origin) {
     const auto lower_half = [&](int rank) { return rank < c.comm.size() / 2; };
     std::vector<int> ranks;
@@ -92,6 +106,8 @@ class RmaOperation : public Operation {
     }
     return ranks;
   }
+
+  Epoch epoch_;
 };
 
 }  // namespace overlap::micro

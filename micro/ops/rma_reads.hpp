@@ -16,12 +16,6 @@ class RmaRead : public RmaOperation {
     exposed(0).fill(byte_pattern(rank_, round));
     window_.sync();
   }
-  void post() final {
-    for_each(targets_, [&](int target, int, std::size_t index) {
-      read(slot(results_, index).data(), target, window_.at(target, 0));
-    });
-  }
-  void complete() override { OVERLAP_CHECK(MPI_Win_flush_local_all(window_)); }
   void verify(Round round) const final {
     for_each(targets_, [&](int target, int, std::size_t index) {
       slot(results_, index).expect(byte_pattern(target, round));
@@ -29,6 +23,11 @@ class RmaRead : public RmaOperation {
   }
 
  private:
+  void issue() final {
+    for_each(targets_, [&](int target, int, std::size_t index) {
+      read(slot(results_, index).data(), target, window_.at(target, 0));
+    });
+  }
   virtual void read(void* result, int target, MPI_Aint at) = 0;
 
   Buffer results_ = buffer_per_operation();
@@ -38,6 +37,14 @@ class Get final : public RmaRead {
   using RmaRead::RmaRead;
   void read(void* result, int target, MPI_Aint at) override {
     OVERLAP_CHECK(MPI_Get(result, count_, type_, target, at, count_, type_, window_));
+  }
+};
+
+class Rget final : public RmaRead {
+  using RmaRead::RmaRead;
+  void read(void* result, int target, MPI_Aint at) override {
+    OVERLAP_CHECK(
+        MPI_Rget(result, count_, type_, target, at, count_, type_, window_, requests_.slot()));
   }
 };
 
@@ -55,9 +62,6 @@ class RgetAccumulate final : public RmaRead {
     OVERLAP_CHECK(MPI_Rget_accumulate(nullptr, 0, type_, result, count_, type_, target, at, count_,
                                       type_, MPI_NO_OP, window_, requests_.slot()));
   }
-  void complete() override { requests_.wait(); }
-
-  Requests requests_;
 };
 
 }  // namespace overlap::micro

@@ -1,4 +1,4 @@
-// The one-sided operations that write. They need a full flush: a local one times only buffering.
+// The one-sided operations that write. Only a full flush means that their data has arrived.
 #pragma once
 
 #include "micro/ops/rma_operation.hpp"
@@ -9,7 +9,6 @@ class RmaWrite : public RmaOperation {
  public:
   using RmaOperation::RmaOperation;
 
-  void complete() final { OVERLAP_CHECK(MPI_Win_flush_all(window_)); }
   void repeated(long steps) final { steps_ = static_cast<int>(steps); }
 
  protected:
@@ -18,7 +17,7 @@ class RmaWrite : public RmaOperation {
 };
 
 // Each operation has a slot of its own at the target.
-class Put final : public RmaWrite {
+class Put : public RmaWrite {
  public:
   explicit Put(const RmaCase& c) : RmaWrite{c} {
     for_each(origins_, [&](int, int, std::size_t index) { exposed(index).fill_destination(); });
@@ -26,11 +25,9 @@ class Put final : public RmaWrite {
   }
 
   void prepare(Round round) override { slot(source_, 0).fill(byte_pattern(rank_, round)); }
-  void post() override {
+  void issue() override {
     for_each(targets_, [&](int target, int repeat, std::size_t) {
-      const MPI_Aint at =
-          window_.at(target, padded(extent_) * (place_at(target) * repeats_ + repeat));
-      OVERLAP_CHECK(MPI_Put(source_.data(), count_, type_, target, at, count_, type_, window_));
+      write(target, window_.at(target, padded(extent_) * (place_at(target) * repeats_ + repeat)));
     });
   }
   void verify(Round round) const override {
@@ -38,6 +35,28 @@ class Put final : public RmaWrite {
     for_each(origins_, [&](int origin, int, std::size_t index) {
       exposed(index).expect(byte_pattern(origin, round));
     });
+  }
+
+ private:
+  virtual void write(int target, MPI_Aint at) {
+    OVERLAP_CHECK(MPI_Put(source_.data(), count_, type_, target, at, count_, type_, window_));
+  }
+};
+
+// Its request is complete once the source may be reused, which can be before the data has arrived.
+class Rput final : public Put {
+ public:
+  using Put::Put;
+
+  void deliver(const Comm& comm) override {
+    OVERLAP_CHECK(MPI_Win_flush_all(window_));
+    comm.barrier();
+  }
+
+ private:
+  void write(int target, MPI_Aint at) override {
+    OVERLAP_CHECK(MPI_Rput(source_.data(), count_, type_, target, at, count_, type_, window_,
+                           requests_.slot()));
   }
 };
 
@@ -52,7 +71,7 @@ class Accumulate final : public RmaWrite {
     exposed(0).fill_destination(pattern(rank_, round));
     window_.sync();
   }
-  void post() override {
+  void issue() override {
     for_each(targets_, [&](int target, int, std::size_t) {
       OVERLAP_CHECK(MPI_Accumulate(source_.data(), count_, type_, target, window_.at(target, 0),
                                    count_, type_, MPI_SUM, window_));
@@ -80,7 +99,7 @@ class FetchAndOp final : public RmaWrite {
     for (std::size_t i = 0; i < origins_.size(); ++i) exposed(i).fill(counter(rank_, round, 0));
     window_.sync();
   }
-  void post() override {
+  void issue() override {
     for_each(targets_, [&](int target, int, std::size_t index) {
       const MPI_Aint at = window_.at(target, padded(extent_) * place_at(target));
       OVERLAP_CHECK(MPI_Fetch_and_op(source_.data(), slot(fetched_, index).data(), type_, target,

@@ -1,5 +1,7 @@
 #include "micro/ops/traffic.hpp"
 
+#include <fmt/format.h>
+
 #include "micro/job/accelerator.hpp"
 #include "micro/ops/elements.hpp"
 #include "micro/ops/operation.hpp"
@@ -102,14 +104,16 @@ class Traffic : public Operation {
 
 class Direct final : public Traffic {
  public:
-  Direct(const Job& job, const Leg& leg) : Traffic{job, leg}, form_{leg.form} {}
+  Direct(const Job& job, const Leg& leg)
+      : Traffic{job, leg}, form_{leg.form}, completion_{leg.completion} {}
 
   void post() override { call_mpi(form_, requests_); }
   Tested test() override { return state(requests_.test()); }
-  void complete() override { requests_.wait(); }
+  void complete() override { requests_.wait(completion_); }
 
  private:
   Form form_;
+  Completion completion_;
   Requests requests_;
 };
 
@@ -235,6 +239,25 @@ std::unique_ptr<Operation> make_leg(const Job& job, const Leg& leg) {
   return std::make_unique<Direct>(job, leg);
 }
 
+std::string refuse_partitions(const Leg& leg, const Job& job) {
+  const gpu::Layout& layout = leg.route.layout;
+  const int partitions = leg.route.partitions;
+  if (layout.block_bytes % partitions != 0) {
+    return fmt::format("--partitions is {}, which does not divide a message of {}", partitions,
+                       format_size(layout.block_bytes));
+  }
+  const std::size_t bytes = layout.block_bytes / partitions;
+  for (const std::string& reason :
+       {any_size(bytes), whole_runs(bytes, layout.run_bytes, "partition")}) {
+    if (!reason.empty()) return reason;
+  }
+  if (find_call("Psend_init") == nullptr) {
+    return job.mpi_version + " lacks MPI_Psend_init: partitioned transfers came with MPI 4";
+  }
+  if (leg.carrier == Carrier::mpi) return "";
+  return "a partitioned transfer cannot be staged; it needs --transfer direct and a GPU-aware MPI";
+}
+
 void count_bytes(Case& planned, const Leg& leg) {
   const gpu::Layout& layout = leg.route.layout;
   const double blocks = static_cast<double>(layout.send_blocks + layout.receive_blocks);
@@ -271,6 +294,7 @@ Case traffic_case(Label label, const Job& job, std::vector<Leg> legs) {
         "a staged transfer has no persistent requests; they need --transfer direct and a "
         "GPU-aware MPI";
   }
+  if (first.route.partitions > 0) planned.skip_reason = refuse_partitions(first, job);
   for (const Leg& leg : legs) count_bytes(planned, leg);
   planned.make = [&job, legs = std::move(legs)] {
     std::unique_ptr<Operation> operation = make_leg(job, legs.front());

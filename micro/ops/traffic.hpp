@@ -59,6 +59,7 @@ struct Leg {
   Form form = Form::nonblocking;  // For Carrier::mpi.
   Space space = Space::host;
   Carrier carrier = Carrier::mpi;
+  Completion completion = Completion::waitall;  // For Carrier::mpi and Form::nonblocking.
 };
 
 // A case of these legs, each of which starts when the one before is complete.

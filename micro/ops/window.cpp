@@ -23,7 +23,9 @@ std::string why_no_window(WindowKind kind, int result) {
 
 }  // namespace
 
-Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place) {
+Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place,
+               bool lock_all)
+    : rank_{comm.rank()}, lock_all_{lock_all} {
   const int result = open(comm, kind, padded(bytes), place);
   const std::string problem =
       support::first_error(result == MPI_SUCCESS ? "" : why_no_window(kind, result));
@@ -37,7 +39,13 @@ Window::Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place
     bases_.resize(comm.size());
     OVERLAP_CHECK(MPI_Allgather(&base, 1, MPI_AINT, bases_.data(), 1, MPI_AINT, comm));
   }
-  OVERLAP_CHECK(MPI_Win_lock_all(0, window_));
+  if (lock_all_) OVERLAP_CHECK(MPI_Win_lock_all(0, window_));
+}
+
+void Window::sync() const {
+  if (!lock_all_) OVERLAP_CHECK(MPI_Win_lock(MPI_LOCK_SHARED, rank_, 0, window_));
+  OVERLAP_CHECK(MPI_Win_sync(window_));
+  if (!lock_all_) OVERLAP_CHECK(MPI_Win_unlock(rank_, window_));
 }
 
 int Window::open(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place) {
@@ -56,7 +64,7 @@ int Window::open(const Comm& comm, WindowKind kind, std::size_t bytes, const Pla
 Window::~Window() {
   // An exception is this rank's alone, and the job is about to abort: the others would not join in.
   if (std::uncaught_exceptions() > 0) return;
-  MPI_Win_unlock_all(window_);
+  if (lock_all_) MPI_Win_unlock_all(window_);
   if (!bases_.empty()) MPI_Win_detach(window_, local_.data());
   MPI_Win_free(&window_);
 }

@@ -1,4 +1,4 @@
-// An RMA window of any kind, locked for all ranks for as long as it lives.
+// An RMA window of any kind.
 #pragma once
 
 #include <optional>
@@ -11,8 +11,9 @@ namespace overlap::micro {
 class Window {
  public:
   // Collective, as is the destructor. Throws Unsupported if this MPI cannot make one.
-  // MPI chooses the place of an `allocate` window.
-  Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place);
+  // MPI chooses the place of an `allocate` window. With `lock_all`, it is locked for all ranks for
+  // as long as it lives.
+  Window(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place, bool lock_all);
   ~Window();
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
@@ -24,11 +25,13 @@ class Window {
     return (bases_.empty() ? 0 : bases_[rank]) + static_cast<MPI_Aint>(offset);
   }
   // Orders this rank's own loads and stores against other ranks' operations.
-  void sync() const { OVERLAP_CHECK(MPI_Win_sync(window_)); }
+  void sync() const;
 
  private:
   int open(const Comm& comm, WindowKind kind, std::size_t bytes, const Place& place);
 
+  int rank_;
+  bool lock_all_;
   std::optional<Buffer> own_;
   Region local_;
   std::vector<MPI_Aint> bases_;  // Only a dynamic window has them.

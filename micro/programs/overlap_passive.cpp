@@ -15,5 +15,5 @@ int main(int argc, char** argv) {
        .flags = joined({own, compute_flags(options)}),
        .reporters = {{"table", passive_table}},
        .plan = plan_rma,
-       .passive = true});
+       .method = run_passive});
 }

@@ -11,9 +11,8 @@
 
 #include "micro/cli/errors.hpp"
 #include "micro/job/accelerator.hpp"
-#include "micro/measure/limits.hpp"
+#include "micro/measure/advice.hpp"
 #include "micro/measure/link_check.hpp"
-#include "micro/measure/methods.hpp"
 #include "micro/ops/user_pattern.hpp"
 #include "micro/programs/requirements.hpp"
 #include "micro/report/progress_bar.hpp"
@@ -60,14 +59,14 @@ bool refuses_multiple(const Options& options) {
   return over_tcp && !options.windows.empty() && mpi_version().starts_with("Open MPI v4");
 }
 
-void label_compute(Label& label, const Options& options, bool passive) {
+void label_compute(Label& label, const Options& options, Method* method) {
   label.compute_kind = kComputeKindNames[static_cast<std::size_t>(options.compute_kind)];
   label.variant["compute_with"] = options.gpu.computes ? "gpu" : "cpu";
-  if (passive) return;
+  if (method != run_sweep) return;
   label.variant["compute_on"] = kSideNames[static_cast<std::size_t>(options.compute_on)];
 }
 
-void measure(Session& session, const Case& planned, bool passive) {
+void measure(Session& session, const Case& planned, Method* method) {
   const std::unique_ptr<Operation> operation = planned.make();
   if (bypasses_link(session.job(), session.comm(), planned, *operation)) {
     return session.link_bypassed(planned.label);
@@ -76,11 +75,11 @@ void measure(Session& session, const Case& planned, bool passive) {
   if (planned.plain) {
     run_plain(session, sampler, *planned.plain);
   } else {
-    passive ? run_passive(session, sampler) : run_sweep(session, sampler);
+    method(session, sampler);
   }
 }
 
-void run_cases(Session& session, const std::vector<Case>& plan, bool passive) {
+void run_cases(Session& session, const std::vector<Case>& plan, Method* method) {
   keep_freed_memory();
   for (std::size_t index = 0; index < plan.size() && !session.stopped(); ++index) {
     const Case& each = plan[index];
@@ -89,7 +88,7 @@ void run_cases(Session& session, const std::vector<Case>& plan, bool passive) {
       if (!each.warning.empty()) session.warn(each.warning);
       malloc_trim(0);  // What the last case left.
       session.begin_case(each.label, index, plan.size());
-      if (!session.stopped()) measure(session, each, passive);
+      if (!session.stopped()) measure(session, each, method);
     } catch (const Unsupported& reason) {
       session.skip(each.label, reason.what());
     }
@@ -209,7 +208,7 @@ class Program {
     std::vector<Case> plan = pattern_ ? pattern_->plan(options_) : benchmark_.plan(options_, job);
     for (Case& each : plan) {
       each.label.variant["start"] = kStartNames[static_cast<std::size_t>(options_.start)];
-      if (!each.plain) label_compute(each.label, options_, benchmark_.passive);
+      if (!each.plain) label_compute(each.label, options_, benchmark_.method);
     }
     require_runnable(plan, options_, job);
 
@@ -229,7 +228,7 @@ class Program {
           "MPI_THREAD_MULTIPLE is off, so a strategy's progress_stop must not return while its "
           "thread is inside MPI.");
     }
-    run_cases(session, plan, benchmark_.passive);
+    run_cases(session, plan, benchmark_.method);
     bar.clear();
     if (session.results().link_bypassed) session.fail("some data did not cross the emulated link");
     if (session.results().skipped.size() == plan.size()) session.fail("no case could run");
@@ -252,7 +251,10 @@ class Program {
     for (const Skipped& each : results.skipped) {
       say(fmt::format("skipped {}: {}", each.what, each.reason));
     }
-    return print(reporters.at(options_.format)(results, job));
+    std::string text = reporters.at(options_.format)(results, job);
+    if (options_.format == "table" && !results.slow_ranks.empty())
+      text += '\n' + results.slow_ranks + '\n';
+    return print(text);
   }
 
   [[nodiscard]] bool print(const std::string& text) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "micro/cli/flags.hpp"
+#include "micro/measure/methods.hpp"
 #include "micro/ops/families.hpp"
 #include "micro/report/reporters.hpp"
 
@@ -17,8 +18,8 @@ struct Benchmark {
   std::map<std::string, Reporter*> reporters{{"table", sweep_table}};
   std::function<std::vector<Case>(const Options&, const Job&)>
       plan{};  // Unless there is a pattern.
-  // Its cases time an origin while the target computes, in place of an overlap sweep.
-  bool passive = false;
+  // For the cases that are measured beside compute.
+  Method* method = run_sweep;
   // Whether the flags ask for plain figures alone.
   bool (*only_plain)(const Options&) = [](const Options&) { return false; };
 };

@@ -70,10 +70,12 @@ Record row_columns(const Results& results, const Job& job, const Label& label, c
                      {"wakeups", optional_value(row.wakeups)},
                      {"start_error_us", optional_value(row.start_error_us)},
                      {"late_samples", row.start_error_us ? Value{row.late_samples} : Value{}}};
+  const Record findings{
+      {"needs_partner", row.needs_partner ? Value{*row.needs_partner ? "yes" : "no"} : Value{}}};
   Record record = case_columns(results, job, label, row.amount, row.mode);
   for (const Record& part :
        {figures, variant_columns(label), details, compute_columns(label, row.amount),
-        later_variant_columns(label), costs}) {
+        later_variant_columns(label), costs, findings}) {
     record.insert(record.end(), part.begin(), part.end());
   }
   return record;

@@ -6,7 +6,7 @@
 namespace overlap::micro {
 namespace {
 
-// The names of strategies and patterns are plain words, so no value needs quotes.
+// The names of hosts, strategies and patterns are plain words, so no value needs quotes.
 std::string csv_value(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   if (const auto* whole = std::get_if<long>(&value)) return std::to_string(*whole);
@@ -29,6 +29,30 @@ std::string results_csv(const Results& results, const Job& job) {
   for (const CaseResult& each : results.cases) {
     for (const Row& row : each.rows) {
       text.append(csv_line(row_columns(results, job, each.label, row), false)) += '\n';
+    }
+  }
+  return text;
+}
+
+std::string ranks_csv(const Results& results, const Job& job) {
+  const auto start = [&](const Label& label, const RankCell& cell, bool names) {
+    std::string line;
+    for (const Record& part :
+         {case_columns(results, job, label, cell.amount, cell.mode), variant_columns(label),
+          compute_columns(label, cell.amount), later_variant_columns(label)}) {
+      line.append(csv_line(part, names)) += ',';
+    }
+    return line;
+  };
+  const auto figure = [](double us) { return std::isnan(us) ? "" : csv_value(us); };
+  std::string text = start({}, {}, true) + "rank,host,time_us,compute_phase_us\n";
+  for (const CaseResult& each : results.cases) {
+    for (const RankCell& cell : each.by_rank) {
+      const std::string same = start(each.label, cell, false);
+      for (const auto& [rank, own] : cell.ranks) {
+        text += fmt::format("{}{},{},{},{}\n", same, rank, job.ranks[rank].host,
+                            figure(own.time_us), figure(own.compute_phase_us));
+      }
     }
   }
   return text;

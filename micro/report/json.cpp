@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "micro/job/build_facts.hpp"
-#include "micro/measure/limits.hpp"
+#include "micro/measure/advice.hpp"
 #include "micro/measure/verdict.hpp"
 #include "micro/report/columns.hpp"
 #include "micro/report/reporters.hpp"
@@ -49,6 +49,8 @@ Json metadata(const Results& results, const Job& job) {
     for (const std::string& sentence : each.verdict) verdict.push_back(start + sentence);
     if (const Row* loss = worst_loss(each.rows)) verdict.push_back(start + explain_loss(*loss));
   }
+  for (const std::string& sentence : waits_verdict(results)) verdict.push_back(sentence);
+  if (!results.slow_ranks.empty()) verdict.push_back(results.slow_ranks);
   Json skipped = Json::array();
   for (const Skipped& each : results.skipped) {
     skipped.push_back({{"case", each.what}, {"reason", each.reason}});

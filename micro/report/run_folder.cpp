@@ -24,7 +24,7 @@ RunFolder::RunFolder(std::filesystem::path path) : path_{std::move(path)} {
   if (flock(dirfd(folder), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     cannot_write(path_, "another run is writing there");
   }
-  for (const char* name : {"results.csv", "samples.csv", "meta.json"}) {
+  for (const char* name : {"results.csv", "samples.csv", "ranks.csv", "meta.json"}) {
     if (is_free_for_output(path_ / name)) continue;
     throw std::runtime_error{fmt::format(
         "{} already holds a run ({} exists); choose another folder", path_.string(), name)};
@@ -37,6 +37,7 @@ void RunFolder::save(const Results& results, const Job& job, bool last) const {
   };
   if (!lock_) return write(path_, results_csv);
   write(path_ / "samples.csv", samples_csv);
+  if (last) write(path_ / "ranks.csv", ranks_csv);
   write(path_ / "results.csv", results_csv);
   write(path_ / "meta.json", meta_json);  // Last, since it says "completed".
 }

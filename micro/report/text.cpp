@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "micro/measure/limits.hpp"
+#include "micro/measure/advice.hpp"
 
 namespace overlap::micro {
 
