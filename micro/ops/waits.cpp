@@ -114,7 +114,7 @@ const std::vector<WaitRecord> kWaitTable{
     {"put_unlock", one_sided("put", Ending::unlock)},
     {"put_flush_many", one_sided("put", Ending::flush, {.count = 1000})},
     {"accumulate_flush", one_sided("accumulate", Ending::flush)},
-    {"accumulate_unlock_many", one_sided("accumulate", Ending::unlock, {.count = 200})},
+    {"accumulate_many", one_sided("accumulate", Ending::unlock, {.count = 200})},
     {"fetch_and_op_flush", one_sided("fetch_and_op", Ending::flush)},
     {"rget_wait", one_sided("rget", Ending::requests)},
     {"rput_wait_large", one_sided("rput", Ending::requests, {.bytes = kLarge})},

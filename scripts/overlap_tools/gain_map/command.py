@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", default="2gbit", help="of the hosts' link; default: %(default)s")
     parser.add_argument("--rounds", type=between(1, 1000), default=3, metavar="N",
                         help="launches of each variant; default: %(default)s")
-    parser.add_argument("--cell-ms", type=between(0.1, 60000.0), default=50.0, metavar="MS",
+    parser.add_argument("--cell-ms", type=between(0.1, 60000.0), default=200.0, metavar="MS",
                         help="how long a launch runs each cell; default: %(default)g")
     parser.add_argument("--launcher", metavar="COMMAND",
                         help="with no rank count; default: the MPI's, binding each rank to a core")

@@ -4,11 +4,19 @@ from typing import Any
 
 from .. import formatting
 from ..intervals import Estimate
+from ..results.model import Cell
 from . import looks, style
 from .charts import Chart
+from .verdict import clear_change
 
 _ROW_IN = 0.2
 _LABELS_SHARE = 0.6  # Of the figure's width, at most.
+_LABELLED_SHARE = 0.35  # A bar that is shorter, beside the longest, has no room for words.
+
+
+def _overlap(cell: Cell) -> str:
+    overlap = cell.estimate("overlap_pct")
+    return formatting.percent(overlap.value).replace("-", "−") + "%" if overlap else ""
 
 
 def draw_variants(figure: Any, chart: Chart) -> None:
@@ -24,11 +32,14 @@ def draw_variants(figure: Any, chart: Chart) -> None:
         if time.interval:
             axes.plot([each / us for each in time.interval], [row, row], color="black",
                       linewidth=0.7, marker="|", markersize=3)
-        overlap = cell.values.overlap_pct
-        text = (formatting.number(time.value / us) if overlap is None
-                else formatting.percent(overlap).replace("-", "−") + "%")
+        text = _overlap(cell) if metric == "total_us" else formatting.number(time.value / us)
         axes.annotate(text, (end / us, row), (3, 0), textcoords="offset points", va="center",
                       fontsize=6)
+    for row, (cell, time) in enumerate(zip(cells, times)):
+        gain = chart.baselines.speedup(cell) if metric == "total_us" else None
+        if gain and time.value > _LABELLED_SHARE * max(ends):
+            axes.annotate(clear_change(gain), (0, row), (3, -0.5), textcoords="offset points",
+                          va="center", fontsize=6, weight="bold", color="white")
     labels = [style.wrap(series.label, _LABELS_SHARE * figure.get_figwidth())
               for series in chart.series]
     axes.set_yticks(range(len(cells)), labels)

@@ -10,10 +10,12 @@ from ..formatting import number, percent, with_interval
 from ..results.model import Cell, all_but
 from ..results.work import imbalance, is_sweep
 from ..tables import Table
+from . import waits
 from .charts import COMPUTE, SIDE_BY_SIDE, Chart, facets
 from .series import Baselines, Names, split_series
 
 _INTERVAL = "median [95% interval]"
+_WITHHELD = "n/a"
 _AXES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "compute_pct": ("Compute (%)", "{:g}".format), "size_bytes": ("Size", formatting.size),
     "compute_asked_us": ("Compute", formatting.microseconds), "ranks": ("Ranks", str),
@@ -24,11 +26,18 @@ _AXES: dict[str, tuple[str, Callable[[Any], str]]] = {
 @dataclass
 class NotedTable(Table):
     note: str = ""  # What of the caption the numbers cannot do without: their units and any caveat.
+    # If not 0, LaTeX may leave out the columns of numbers after so many, to stay one table.
+    essential: int = 0
+
+
+def _about_withheld(rows: list[list[str]]) -> str:
+    withheld = any(_WITHHELD in row[1:] for row in rows)
+    return f". {_WITHHELD}: an overlap that is too noisy or too short to give" * withheld
 
 
 def _table(what: str, chart: Chart, headings: list[str], rows: list[list[str]],
            text_columns: int = 1) -> NotedTable:
-    caveat = f". {chart.caveat}" if chart.caveat else ""
+    caveat = (f". {chart.caveat}" if chart.caveat else "") + _about_withheld(rows)
     return NotedTable(f"{what}: {chart.title}{caveat}", headings, rows, text_columns,
                       note=f"{what}{caveat}.")
 
@@ -38,7 +47,7 @@ def _estimate(column: str) -> Callable[[Cell], str]:
 
 
 def _overlap(cell: Cell) -> str:
-    return with_interval(cell.estimate("overlap_pct"), percent)
+    return _WITHHELD if cell.withheld else with_interval(cell.estimate("overlap_pct"), percent)
 
 
 def _speedup(cell: Cell, baselines: Baselines) -> str:
@@ -59,10 +68,15 @@ def _times(baselines: Baselines) -> _Columns:
             "Compute": _value("compute_us")}
 
 
+def _up_to_total(headings: list[str]) -> int:
+    """How many of the columns of _times a reader cannot do without."""
+    return headings.index("Total") + 1
+
+
 def _filled(columns: _Columns, cells: list[Cell]) -> tuple[list[str], list[list[str]]]:
     """The headings and rows, without the columns that no cell has a value for."""
     texts = {heading: found for heading, text in columns.items()
-             if any(found := list(map(text, cells)))}
+             if set(found := list(map(text, cells))) - {"", _WITHHELD}}
     return list(texts), [list(row) for row in zip(*texts.values())]
 
 
@@ -87,7 +101,19 @@ def _listing(what: str, chart: Chart, first: str, columns: _Columns) -> NotedTab
                   [name + row for name, row in zip(names, rows)], len(names[0]))
 
 
+def _waits_table(chart: Chart) -> NotedTable:
+    columns = [column for group in waits.columns(chart) for column in group]
+    rows = [[name, *(number(column.wait_us(name)) + "*" * column.needs_partner(name)
+                     for column in columns)]
+            for names in waits.families(chart).values() for name in names]
+    rows.append(["Without the partner", *(column.tally() for column in columns)])
+    return _table("Median wait (µs) while the partner computes; * needs the partner", chart,
+                  ["Wait", *(column.label for column in columns)], rows)
+
+
 def chart_table(chart: Chart) -> NotedTable:
+    if chart.kind.name == "waits":
+        return _waits_table(chart)
     if chart.kind.name == "passive":
         return _listing("Latency (µs) to a computing target", chart, "Mode", {
             "Mean": _value("latency_mean_us"), "Median": _value("latency_us"),
@@ -96,7 +122,9 @@ def chart_table(chart: Chart) -> NotedTable:
         return _listing(f"Overlap (%), {_INTERVAL}, and the mean CPU time (µs) and wake-ups of one "
                         "sample", chart, "Mode", {"Overlap (%)": _overlap, **_COSTS})
     if chart.kind.name == "variants" and chart.kind.sweeps:
-        return _listing(f"Times (µs), {_INTERVAL}", chart, "Variant", _times(chart.baselines))
+        table = _listing(f"Times (µs), {_INTERVAL}", chart, "Variant", _times(chart.baselines))
+        table.essential = _up_to_total(table.headings[1:])
+        return table
     if chart.kind.name == "variants":
         return _listing(f"Mean latency (µs), {_INTERVAL}", chart, "Variant",
                         {"Latency": _estimate("latency_mean_us")})
@@ -146,6 +174,8 @@ def summary_table(sweeps: list[tuple[str, list[tuple[str, Cell]]]]) -> NotedTabl
                               "Wait": _value("wait_us"), **_COSTS}, cells)
     names = (["" if index else name, label]
              for name, series in sweeps for index, (label, _) in enumerate(series))
-    return NotedTable(f"Times (µs) with as much compute as communication, {_INTERVAL}",
-                      ["Case", "Mode", *headings], [name + row for name, row in zip(names, rows)],
-                      2, grouped=True, note=f"Times (µs), {_INTERVAL}.")
+    rows = [name + row for name, row in zip(names, rows)]
+    said = _INTERVAL + _about_withheld(rows)
+    return NotedTable(f"Times (µs) with as much compute as communication, {said}",
+                      ["Case", "Mode", *headings], rows, 2, grouped=True,
+                      note=f"Times (µs), {said}.", essential=_up_to_total(headings))

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Any
 
 from .. import formatting
-from ..results.model import MODES, Case, Cell, all_but, group, is_passive, order
+from ..results.model import MODES, Case, Cell, all_but, group, is_passive, is_wait, order
 from ..results.work import imbalance, is_sweep
 from . import looks
 from .series import Baselines, Names, Series, split_series
@@ -19,6 +19,11 @@ _MAX_LINES = 8
 SIDE_BY_SIDE = ("dataset", "table", "environment", "mode")
 COMPUTE = ("compute_pct", "compute_asked_us")
 _VARIANTS = (*SIDE_BY_SIDE, "build", "memory", "library", "transfer")
+
+# The name of a wait implies all the others.
+_OF_A_WAIT = ("operation", "size_bytes", "window", "ops_per_target", "messages_in_flight", "layout",
+              "block_bytes", "partitions", "persistent", "library")
+_PLOT_OVERLAP = ("heat", "overlap", "cost", "scaling")
 
 
 def _has_overlap(cell: Cell) -> bool:
@@ -34,7 +39,7 @@ def _has_cost(cell: Cell) -> bool:
 
 
 def _is_plain(cell: Cell) -> bool:
-    return not (is_passive(cell.case) or cell.case.source)
+    return not (is_passive(cell.case) or is_wait(cell.case) or cell.case.source)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,9 @@ class Kind:
 
 
 KINDS = (
+    Kind("waits", "Waits that need the partner",
+         lambda cell: cell.needs_partner is not None and cell.values.latency_us is not None,
+         _OF_A_WAIT, (*SIDE_BY_SIDE, "build")),
     *(Kind("time", "Total time against compute",
            lambda cell: cell.values.compute_us is not None, (amount,), SIDE_BY_SIDE, sweeps=True)
       for amount in COMPUTE),
@@ -95,6 +103,15 @@ class Chart:
     @property
     def cells(self) -> list[Cell]:
         return [cell for series in self.series for cell in series.cells]
+
+    @property
+    def omission(self) -> str:
+        """Says so if points are missing because their overlap means nothing."""
+        withheld = [series.label for series in self.series for cell in series.cells
+                    if cell.withheld and self.kind.name in _PLOT_OVERLAP]
+        whose = f" of {withheld[0]}" if len(set(withheld)) == 1 else ""
+        points = formatting.count(len(withheld), "point")
+        return f"Too noisy or too short to show: {points}{whose}" if withheld else ""
 
     @cached_property
     def caveat(self) -> str:
@@ -151,8 +168,10 @@ def _is_worth_drawing(kind: Kind, cells: list[Cell]) -> bool:
     if kind.name == "variants":
         return len(cells) > 1 and (_varies(cells, "build") or _varies(cells, "environment")
                                    or any(cell.case.mode not in MODES for cell in cells))
+    if kind.name in _PLOT_OVERLAP and all(cell.withheld for cell in cells):
+        return False
     if kind.name == "cost":
-        return any(cell.values.thread_cpu_us for cell in cells)
+        return any(cell.values.thread_cpu_us for cell in cells if not cell.withheld)
     if kind.name == "speedup" and not any(map(Baselines(cells).speedup, cells)):
         return False
     return not kind.sweeps or all(_varies(cells, column) for column in kind.along)
@@ -174,9 +193,11 @@ def _charts(kind: Kind, case: Case, cells: list[Cell], names: Names) -> Iterator
     baselines = Baselines(cells)
     if kind.name == "speedup":
         series = [each for each in series if any(map(baselines.speedup, each.cells))]
-    most = len(looks.LOOKS) if kind.name == "variants" else _MAX_LINES
+    most = len(looks.LOOKS) if kind.name in ("variants", "waits") else _MAX_LINES
+    title = (f"waits, {formatting.describe(case, all_but('dataset', 'benchmark'))}"
+             if kind.name == "waits" else formatting.describe(case))
     for start in range(0, len(series), most):
-        yield Chart(kind, formatting.describe(case), series[start:start + most], baselines)
+        yield Chart(kind, title, series[start:start + most], baselines)
 
 
 def plan(cells: list[Cell], most: int, names: Names) -> tuple[list[Chart], int]:
@@ -193,7 +214,7 @@ def plan(cells: list[Cell], most: int, names: Names) -> tuple[list[Chart], int]:
     taken: Counter[str] = Counter()
     for chart in chosen:
         # Papers include these files by name, so the names keep their released, shorter form.
-        title = re.sub(r"^passive|emulated (?=\S+ link)", "", chart.title).replace(
+        title = re.sub(r"^passive|^waits|emulated (?=\S+ link)", "", chart.title).replace(
             " µs compute", " us compute")
         name = formatting.slug(f"{chart.kind.name} {title}", 120)
         taken[name] += 1

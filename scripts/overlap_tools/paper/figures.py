@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 
 from ..errors import notice
 from ..outputs import IMAGE_METADATA
-from . import bars, grids, lines, style
+from . import bars, grids, lines, style, wait_matrix
 from .charts import Chart
 
 _TITLE_LINE_IN = 0.13
 _DRAW: dict[str, Callable[[Any, Chart], None]] = {
+    "waits": wait_matrix.draw_waits,
     "time": lines.draw_time,
     "passive": lines.draw_passive,
     "heat": grids.draw_heat,
@@ -43,9 +44,11 @@ def render(chart: Chart, formats: Iterable[str], width_in: float, titled: bool) 
             title = style.wrap(chart.title, width_in)
             figure.suptitle(title)
             figure.set_figheight(figure.get_figheight() + _TITLE_LINE_IN * (title.count("\n") + 1))
-        if caveat := chart.caveat:  # It stays when the title goes, since the figure needs it.
-            figure.supxlabel(caveat, fontsize=6, style="italic")
-            figure.set_figheight(figure.get_figheight() + _TITLE_LINE_IN)
+        # These stay when the title goes, since the figure needs them.
+        if notes := "\n".join(style.wrap(note, 1.1 * width_in)
+                              for note in (chart.caveat, chart.omission) if note):
+            figure.supxlabel(notes, fontsize=6, style="italic")
+            figure.set_figheight(figure.get_figheight() + _TITLE_LINE_IN * (notes.count("\n") + 1))
         # Saving would lay the figure out again, and draw it twice, for each format.
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)

@@ -49,7 +49,8 @@ def _draw(figure: Any, chart: Chart, x: _Axis, y: _Axis, value: Callable[[Cell],
     panels = figure.subplots(len(chart.series), sharex=True, squeeze=False)[:, 0]
     for panel, series in zip(panels, chart.series):
         grid = [[math.nan] * len(columns) for _ in rows]
-        numbers = [(columns[x.of(cell)], rows[y.of(cell)], value(cell)) for cell in series.cells]
+        numbers = [(columns[x.of(cell)], rows[y.of(cell)], value(cell)) for cell in series.cells
+                   if not cell.withheld]
         for column, row, number in numbers:
             grid[row][column] = number
         mesh = panel.pcolormesh(grid, cmap=style.COLOUR_MAP, vmin=0, vmax=top,

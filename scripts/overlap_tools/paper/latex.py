@@ -1,14 +1,16 @@
 """Sets a table in LaTeX so that it fits one column of a page, with no package but booktabs.
 
 The type size is fixed, so widths can be worked out here. Text is wrapped, and an interval may go
-below its value. Columns that still do not fit go into a further block below, and rows that do not
-fit the page into a further part, which is a file of its own.
+below its value. Columns that still do not fit are left out if they are details, and otherwise go
+into a further block below. Rows that do not fit the page go into a further part, which is a file of
+its own.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 from ..tables import Table
 
@@ -20,7 +22,6 @@ _GAP_PT = 6
 _WIDTH_SHARE = 0.93
 _PAGE_LINES = 50
 _HEADING_PT = 48  # A heading wraps at this width, unless its numbers are wider.
-_TEXT_SHARE = 0.4  # Of the width, for the columns that name the rows.
 # The widest of each class in 8-point Computer Modern, which is wider than Times or Libertine.
 _CHARACTER_PT = ((r"[ ,.:;'!il\[\]]", 2.9), (r"[fjrst()]", 3.4), (r"[\d/]", 4.3),
                  (r"[a-kn-vx-z]", 4.8), (r"[^MW\x80-\U0010ffff]|[µ×]", 7.1), (r".", 8.8))
@@ -33,6 +34,15 @@ _LATEX = str.maketrans({
 })
 
 Lines = list[str]
+
+
+class _Layout(NamedTuple):
+    stacked: bool  # Intervals go below their values.
+    text_share: float  # Of the width, for the columns that name the rows.
+
+
+# From the roomiest to the tightest.
+_LAYOUTS = (_Layout(False, 0.45), _Layout(True, 0.45), _Layout(True, 0.25))
 
 
 @cache
@@ -81,23 +91,28 @@ class _Column:
 def _column(table: Table, index: int, text_pt: float, stacked: bool) -> _Column:
     texts = [row[index] for row in table.rows]
     if index < table.text_columns:
-        return _Column("l", _wrap(table.headings[index], text_pt),
-                       [_wrap(text, text_pt) for text in texts])
-    cells = [re.split(r" (?=\[)", text) if stacked else [text] for text in texts]
+        cells = [_wrap(text, text_pt) for text in texts]
+    else:
+        cells = [re.split(r" (?=\[)", text) if stacked else [text] for text in texts]
     widest = max((_width(line) for cell in cells for line in cell), default=0)
-    return _Column("r", _wrap(table.headings[index], max(widest, _HEADING_PT)), cells)
+    return _Column("l" if index < table.text_columns else "r",
+                   _wrap(table.headings[index], max(widest, _HEADING_PT)), cells)
 
 
-def _blocks(table: Table, width: float, stacked: bool) -> Iterator[list[_Column]]:
+def _blocks(table: Table, width: float, layout: _Layout) -> Iterator[list[_Column]]:
     """Each has the columns that name the rows, and as many of the others as fit."""
     first = int(table.grouped)
-    share = _TEXT_SHARE if table.text_columns < len(table.headings) else 1 - _GAP_PT / width
-    text_pt = share * width / (table.text_columns - first)
-    columns = [_column(table, index, text_pt, stacked)
+    share = layout.text_share if table.text_columns < len(table.headings) else 1 - _GAP_PT / width
+    # A tight layout wraps between words, and breaks no word that a roomy one would keep.
+    words = {word for row in table.rows for text in row[first:table.text_columns]
+             for word in text.split()}
+    each = width / (table.text_columns - first)
+    text_pt = max(share * each, min(_LAYOUTS[0].text_share * each, max(map(_width, words | {""}))))
+    columns = [_column(table, index, text_pt, layout.stacked)
                for index in range(first, len(table.headings))]
     names, block = columns[:table.text_columns - first], list[_Column]()
     for column in columns[len(names):]:
-        if block and sum(each.width for each in (*names, *block, column)) > width + _GAP_PT:
+        if block and sum(one.width for one in (*names, *block, column)) > width + _GAP_PT:
             yield [*names, *block]
             block = []
         block.append(column)
@@ -138,12 +153,12 @@ def _height(lines: Lines) -> float:
     return sum(1 if line.endswith(r"\\") else 0.55 for line in lines)
 
 
-def _parts(table: Table, width: float, stacked: bool, notes: list[str]) -> list[list[Lines]]:
+def _parts(table: Table, width: float, layout: _Layout, notes: list[str]) -> list[list[Lines]]:
     """For each page, its tabulars."""
     parts: list[list[Lines]] = [[]]
-    for block in _blocks(table, width, stacked):
-        layout = r"@{\extracolsep{\fill}}" + "".join(column.align for column in block) + "@{}"
-        head = [rf"\begin{{tabular*}}{{{width:.0f}pt}}{{{layout}}}", r"\toprule",
+    for block in _blocks(table, width, layout):
+        aligns = r"@{\extracolsep{\fill}}" + "".join(column.align for column in block) + "@{}"
+        head = [rf"\begin{{tabular*}}{{{width:.0f}pt}}{{{aligns}}}", r"\toprule",
                 *_row([column.heading for column in block], from_bottom=True), r"\midrule"]
         foot = [r"\bottomrule", r"\end{tabular*}"]
         units = list(_units(table, block, width))
@@ -162,11 +177,32 @@ def _parts(table: Table, width: float, stacked: bool, notes: list[str]) -> list[
     return parts
 
 
-def parts(table: Table, note: str, width_in: float) -> list[str]:
-    """The text of each file. The note, which has the units, stands below each."""
+def _without_details(table: Table, width: float, essential: int) -> Table:
+    """With as many columns as fit one block in the layout that the essential ones need."""
+    def first(count: int) -> Table:
+        return replace(table, headings=table.headings[:count],
+                       rows=[row[:count] for row in table.rows])
+
+    def fits(count: int, layout: _Layout) -> bool:
+        return len(list(_blocks(first(count), width, layout))) == 1
+
+    count = table.text_columns + essential
+    layout = next((each for each in _LAYOUTS if fits(count, each)), _LAYOUTS[-1])
+    while count < len(table.headings) and fits(count + 1, layout):
+        count += 1
+    return first(count)
+
+
+def parts(table: Table, note: str, width_in: float, essential: int = 0) -> list[str]:
+    """The text of each file. The note, which has the units, stands below each.
+
+    If `essential` is not 0, the columns of numbers after so many are details.
+    """
     width = _WIDTH_SHARE * width_in * 72.27
+    if essential:
+        table = _without_details(table, width, essential)
     notes = _wrap(f"{note} Part 99 of 99.", width)
-    layouts = [_parts(table, width, stacked, notes) for stacked in (False, True)]
+    layouts = [_parts(table, width, layout, notes) for layout in _LAYOUTS]
     pages = min(layouts, key=lambda each: (len(each), sum(map(len, each))))
     texts = []
     for number, tabulars in enumerate(pages, 1):

@@ -137,7 +137,8 @@ def _plot_overlap(axes: Any, chart: Chart, x: Callable[[Cell], float]) -> list[t
     for level in (0, 100):
         axes.axhline(level, color=style.GUIDE_COLOUR, linewidth=0.6, zorder=1)
     entries = _plot(axes, chart, x, lambda cell: cell.estimate("overlap_pct"))
-    _limit_to_medians(axes, [0, 100, *(cell.values.overlap_pct or 0 for cell in chart.cells)])
+    _limit_to_medians(axes, [0, 100, *(cell.values.overlap_pct or 0 for cell in chart.cells
+                                       if not cell.withheld)])
     return entries
 
 
@@ -183,11 +184,11 @@ def draw_cost(figure: Any, chart: Chart) -> None:
         entries = _plot_overlap(axes, chart, cost)
         for (line, _), series in zip(entries, chart.series):
             line.set(linestyle="none", visible=False)
-            for cell in series.cells:
+            for cell in (cell for cell in series.cells if not cell.withheld):
                 growth = (sizes.index(_size(cell)) + 1) / len(sizes)
                 axes.plot(cost(cell), cell.values.overlap_pct, **LOOKS[series.look] | {
                     "markersize": line.get_markersize() * (0.5 + growth)})
-        most = max(1, *map(cost, chart.cells))
+        most = max(1, *(cost(cell) for cell in chart.cells if not cell.withheld))
         axes.set_xlim(-0.08 * most, 1.08 * most)
         axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
     handles = [(Line2D([], [], **LOOKS[series.look] | {"linestyle": "none"}), series.label)

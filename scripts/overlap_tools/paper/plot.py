@@ -59,7 +59,7 @@ def _table_files(name: str, table: NotedTable, formats: list[str],
                  width_in: float) -> dict[str, str]:
     files = {f"{name}.md": table.markdown()} if "md" in formats else {}
     if "tex" in formats:
-        for number, text in enumerate(latex.parts(table, table.note, width_in), 1):
+        for number, text in enumerate(latex.parts(table, table.note, width_in, table.essential), 1):
             files[f"{name}--part{number}.tex" if number > 1 else f"{name}.tex"] = text
     return files
 

@@ -24,6 +24,8 @@ _WIDTH_IN = 3.4
 _MAX_ROWS = 200
 _MAX_SENTENCES = 40
 _NO_RECORD = "These results came without a meta.json."
+_VERDICTS = {"waits": verdict.waits_verdict, "passive": verdict.passive_verdict,
+             **dict.fromkeys(("latency", "bandwidth", "matrix"), verdict.range_verdict)}
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -85,9 +87,8 @@ def _verdict(results: ResultSet, charts: list[Chart], names: Names) -> Iterator[
     sweeps = balanced(results.cells, names)
     names.check_used()
     sentences = [(name, verdict.sweep_verdict(series)) for name, series in sweeps[:_MAX_SENTENCES]]
-    others = [(chart.title, verdict.passive_verdict(chart) if chart.kind.name == "passive"
-               else verdict.range_verdict(chart)) for chart in charts
-              if chart.kind.name in ("passive", "latency", "bandwidth", "matrix")]
+    others = [(chart.title, _VERDICTS[chart.kind.name](chart)) for chart in charts
+              if chart.kind.name in _VERDICTS]
     yield from (f"<p>{escape(sentence)}</p>\n" for sentence in results.verdict)
     yield _list([f"<b>{escape(name)}:</b> {escape(text)}" for name, text in sentences + others],
                 len(sweeps) + len(others))

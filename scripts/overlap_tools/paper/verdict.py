@@ -1,8 +1,10 @@
 """Says in a sentence what each case shows."""
 
 from ..formatting import number, percent, with_interval
+from ..intervals import Estimate
 from ..results.model import Cell
 from ..results.work import imbalance
+from . import waits
 from .charts import Chart
 from .series import is_plain
 
@@ -12,6 +14,12 @@ _MARGIN = 0.02
 
 def _percent(value: float) -> str:
     return percent(value) + "%"
+
+
+def clear_change(gain: Estimate) -> str:
+    """Such as "1.52× faster"; empty if the speed-up may be none."""
+    return {1: f"{number(gain.value)}× faster", -1: f"{number(1 / gain.value)}× slower",
+            0: ""}[gain.side(_MARGIN)]
 
 
 def _against(label: str, cell: Cell, baseline: Cell | None) -> str:
@@ -27,9 +35,8 @@ def _against(label: str, cell: Cell, baseline: Cell | None) -> str:
     gain = plain.over(total)
     if not gain.interval:
         return f"{label} takes {number(1 / gain.value)}× as long, with no interval{hidden}"
-    return {1: f"{label} is {number(gain.value)}× faster",
-            -1: f"{label} is {number(1 / gain.value)}× slower",
-            0: f"{label} shows no clear difference"}[gain.side(_MARGIN)] + hidden
+    change = clear_change(gain)
+    return (f"{label} is {change}" if change else f"{label} shows no clear difference") + hidden
 
 
 def sweep_verdict(series: list[tuple[str, Cell]]) -> str:
@@ -43,6 +50,11 @@ def passive_verdict(chart: Chart) -> str:
         f"{series.label} answers in {number(values.latency_mean_us or values.latency_us)} µs "
         f"at {number(values.slowdown)}× compute time"
         for series in chart.series for values in (series.cells[0].values,)) + "."
+
+
+def waits_verdict(chart: Chart) -> str:
+    return "; ".join(f"{column.label} completes {column.tally()} waits without the partner"
+                     for group in waits.columns(chart) for column in group[1:]) + "."
 
 
 def range_verdict(chart: Chart) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from ..errors import UsageError, notice, unknown
 from ..files import MIB, check_version, parse_json, read_text, read_versioned_json
 from . import metadata, nccl_json, uti
+from .limits import withhold
 from .model import NATIVE_NETWORK, Case, Cell, ResultSet, Values, all_but, distinct
 from .native import read_rows
 from .printout import Printout
@@ -58,6 +59,8 @@ def _rows(path: Path, text: str, results: ResultSet) -> list[Cell]:
     if sheet := Sheet.find(path, text):
         if "kind" in sheet.columns and "time_us" in sheet.columns:
             raise UsageError(f"{path} holds raw samples; name the results.csv beside it")
+        if "rank" in sheet.columns and "time_us" in sheet.columns:
+            raise UsageError(f"{path} holds each rank's times; name the results.csv beside it")
         rows = read_rows(sheet)
         results.absent = frozenset({"layout", "start"} - set(sheet.columns))
         if sheet.may_be_cut_in(Values._fields):
@@ -138,6 +141,8 @@ def _load(path: Path) -> ResultSet:
         network = printable(str(meta.get("link_rate") or NATIVE_NETWORK))
         rows = [row._replace(case=row.case._replace(network=network)) for row in rows]
     results.cells = summarise(rows)
+    if rows[0].runs:  # Another suite's overlap has its own definition, and is kept as printed.
+        results.cells = withhold(results.cells, results.metas)
     if len(results.cells) < len(rows) and "runs" not in meta:
         results.cautions.append(f"{len(rows) - len(results.cells)} rows repeat a case, and count "
                                 "as further launches of it")

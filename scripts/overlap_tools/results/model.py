@@ -100,6 +100,8 @@ class Cell(NamedTuple):
     spread: tuple[float, float] | None = None
     launches: int = 1
     runs: tuple[str, ...] = ()  # Their names, in a sweep.
+    needs_partner: bool | None = None  # Only overlap_waits has it.
+    withheld: bool = False  # Its overlap means nothing, and so has no estimate.
 
     @property
     def metric(self) -> str | None:
@@ -107,6 +109,8 @@ class Cell(NamedTuple):
         case, values = self.case, self.values
         if is_passive(case):  # Its median would hide the stalls that it is there to find.
             return "latency_mean_us" if values.latency_mean_us else None
+        if is_wait(case):
+            return "latency_us" if values.latency_us else None
         if case.computes and values.total_us:
             return "total_us"
         by_rate = case.operation.endswith("bandwidth") or case.source or not values.latency_us
@@ -119,6 +123,8 @@ class Cell(NamedTuple):
         if value is None:
             return None
         if column == "overlap_pct":
+            if self.withheld:
+                return None
             low, high = self.values.overlap_ci_low_pct, self.values.overlap_ci_high_pct
             return Estimate(value, None if low is None or high is None else (low, high))
         if not self.spread:
@@ -131,6 +137,10 @@ class Cell(NamedTuple):
 
 def is_passive(case: Case) -> bool:
     return case.benchmark == "overlap_passive"
+
+
+def is_wait(case: Case) -> bool:
+    return case.benchmark == "overlap_waits"
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import UsageError
 from .model import (ARITHMETIC, BARRIER, CONTIGUOUS, DEFAULT_ENVIRONMENT, LARGEST, MODES, Case,
-                    Cell, Values, is_passive)
+                    Cell, Values, is_passive, is_wait)
 from .spreadsheet import REQUIRED, Sheet, parse_count, parse_number, unprotect
 
 # The user chooses these, so their letter case stands.
@@ -17,7 +17,7 @@ _LABELS = ("label", "build", "environment", "run")
 _AMOUNTS = ("compute_pct", "compute_asked_us")
 _COUNTS = ("ranks", "nodes", "ops_per_target", "messages_in_flight", "size_bytes", "block_bytes",
            "partitions")
-_COLUMNS = (*Case._fields, *Values._fields, "placement", "run")
+_COLUMNS = (*Case._fields, *Values._fields, "placement", "run", "needs_partner")
 # Rows are parsed a column at a time, which is twice as fast, in blocks that fit the cache.
 _BLOCK_ROWS = 512
 _HAVE_A_LAYOUT = ("overlap_rma", "overlap_pt2pt")
@@ -47,6 +47,13 @@ def _keyword(cell: str) -> str:
     return "" if word in ("na", "n/a", "#n/a", "nan", "null", "-") else word
 
 
+def _answer(cell: str) -> bool | None:
+    answers = {"yes": True, "no": False, "": None}
+    if (word := _keyword(cell)) not in answers:
+        raise ValueError("is neither yes nor no")
+    return answers[word]
+
+
 def _label(cell: str) -> str:
     text = "" if cell.strip() == "NA" else unprotect(cell)  # R's empty cell.
     return DEFAULT_ENVIRONMENT if text.lower() == DEFAULT_ENVIRONMENT else text
@@ -63,6 +70,8 @@ class _Column:
             self.parse = partial(parse_count, mark=mark)
         elif name in _LABELS:
             self.parse = _label
+        elif name == "needs_partner":
+            self.parse = _answer
         else:
             self.parse = _name if name in REQUIRED else _keyword
         if not self.measured:  # A case's columns repeat a few values.
@@ -112,7 +121,8 @@ def _normalise(fields: dict[str, list[Any]]) -> None:
 
 def _spread(case: Case, values: Values) -> tuple[float, float] | None:
     total, low, high = values.total_us, values.total_ci_low_us, values.total_ci_high_us
-    if total and low and high and not is_passive(case):
+    # In those two, the interval is that of the partner's compute.
+    if total and low and high and not is_passive(case) and not is_wait(case):
         return min(low / total, 1.0), max(high / total, 1.0)
     return None
 
@@ -137,10 +147,11 @@ def read_rows(sheet: Sheet) -> list[Cell]:
         _normalise(fields)
         cases = map(Case._make, zip(*(fields[name] for name in Case._fields)))
         figures = map(Values._make, zip(*(fields[name] for name in Values._fields)))
-        for line, case, values, placement, run in zip(lines, cases, figures, fields["placement"],
-                                                      fields["run"]):
+        for line, case, values, placement, run, needs_partner in zip(
+                lines, cases, figures, fields["placement"], fields["run"], fields["needs_partner"]):
             if values.total_us is values.latency_us is values.bandwidth_mbps is None:
                 raise UsageError(f"{sheet.path}, line {line} has no total_us, latency_us or "
                                  "bandwidth_mbps; a column is missing or the row is truncated")
-            cells.append(Cell(case, values, placement, _spread(case, values), 1, (run,)))
+            cells.append(Cell(case, values, placement, _spread(case, values), 1, (run,),
+                              needs_partner))
     return cells

@@ -41,8 +41,10 @@ def _merge(launches: list[Cell]) -> Cell:
     placements = {cell.placement for cell in launches}
     placement = max(placements, key=lambda name: (
         _LEAST_FAVOURABLE_LAST.index(name) if name in _LEAST_FAVOURABLE_LAST else 0, name))
+    answers = [cell.needs_partner for cell in launches if cell.needs_partner is not None]
     merged = Cell(launches[0].case, values, placement, None, len(launches),
-                  tuple(run for cell in launches for run in cell.runs))
+                  tuple(run for cell in launches for run in cell.runs),
+                  2 * sum(answers) >= len(answers) if answers else None)
     return merged._replace(spread=_spread(launches, merged.metric))
 
 

@@ -28,7 +28,7 @@ MAX_RUNS = 10_000
 _DEFAULT_TIMEOUT_S = 600.0
 _MAX_HOSTS = 254  # Those of overlap_link.
 _WITH_COMPUTE_SWEEP = ("overlap_rma", "overlap_pt2pt", "overlap_coll", "overlap_pattern")
-_PROGRAMS = (*_WITH_COMPUTE_SWEEP, "overlap_passive", "overlap_transfer")
+_PROGRAMS = (*_WITH_COMPUTE_SWEEP, "overlap_passive", "overlap_waits", "overlap_transfer")
 _FAMILIES = ("mpich", "openmpi", "other")
 _SHARED_KEYS = ("ranks", "sizes", "networks", "hosts", "builds", "environments", "repeats",
                 "timeout_s", "equal_work")
@@ -243,6 +243,10 @@ def _expand(entry: Section, top: Section, builds: dict[str, Build],
     if program == "overlap_transfer":
         ranks = entry.axis("ranks", as_count, [1])
     sizes = axis("sizes", _size, [""])
+    if program == "overlap_waits":
+        if entry.axis("sizes", _size, [""]) != [""]:
+            raise UsageError(f"{entry.where}: overlap_waits takes no sizes; each wait has its own")
+        sizes = [""]
     repeats = entry.get("repeats", as_count, top.get("repeats", as_count, 1))
     if slurm and networks != [NATIVE_NETWORK]:
         raise UsageError(f"{entry.where}: an emulated link cannot be used with [slurm]")

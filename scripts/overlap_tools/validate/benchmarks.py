@@ -13,10 +13,7 @@ from .step import Context, NoGpu, Skipped, Step
 
 _COLLECTIVES = ("bcast", "reduce", "gather", "scatter", "allgather", "alltoall")
 _ALL_COLLECTIVES = ",".join([*_COLLECTIVES, "allreduce", "reduce_scatter"])
-_RMA_OPERATIONS = "put,get,accumulate,get_accumulate,rget_accumulate"
-# Without progress a read waits for the target's whole compute phase; with it, for a poll. The two
-# are a hundred times apart, so noise cannot bridge this factor.
-CLEAR_GAIN = 4
+_RMA_OPERATIONS = "put,get,accumulate,get_accumulate,rput,rget,rget_accumulate"
 
 
 @dataclass(frozen=True)
@@ -77,17 +74,14 @@ def _memory(context: Context, kind: str, transfer: str = "direct") -> list[str]:
 
 
 def _progress(context: Context) -> str:
-    run = measure(context, "overlap_passive", 2, "--modes", "none,progress", "--window", "create")
-    values = {cell.case.mode: cell.values for cell in run.cells}
-    none, thread = values["none"].latency_us, values["progress"].latency_us
-    compute = values["none"].compute_us
-    if not (none and thread and compute):
-        raise Failure("overlap_passive gave no latency for one of its modes")
-    figures = f"{none:,.0f} us to a computing rank, {thread:,.0f} us with libprogress"
-    if none * CLEAR_GAIN < compute:
-        return f"this MPI progresses on its own: {figures}"
-    verdict = "helps" if thread * CLEAR_GAIN < none else "does not help"
-    return f"this MPI does not progress on its own, and libprogress {verdict}: {figures}"
+    run = measure(context, "overlap_waits", 2, "--modes", "none,progress", "--compute",
+                  "3ms" if context.settings.quick else "10ms", samples=3)
+    alone, helped = ([cell.needs_partner for cell in run.cells if cell.case.mode == mode]
+                     for mode in ("none", "progress"))
+    if not alone or len(alone) != len(helped) or None in alone + helped:
+        raise Failure("overlap_waits gave no answer for one of its modes")
+    return (f"this MPI completes {alone.count(False)} of {len(alone)} waits without the partner, "
+            f"and {helped.count(False)} with libprogress{run.left_out}")
 
 
 def _verified(run: Run) -> str:
@@ -160,7 +154,7 @@ def _transfer_matrix(context: Context) -> str:
 
 
 STEPS = [
-    Step("progress", "whether the MPI progresses alone, and whether libprogress helps", _progress),
+    Step("progress", "which waits the MPI completes alone, and which with libprogress", _progress),
     *(Step(f"{name}-{kind}", f"{what} on {kind} memory", partial(check, kind))
       for name, what, check in (("pt2pt", "correct messages", _pt2pt),
                                 ("coll", "correct collectives", _collectives),

@@ -6,9 +6,12 @@ from typing import Any
 from ..errors import Failure
 from ..files import read_versioned_json
 from ..results.model import Values
-from .benchmarks import CLEAR_GAIN, measure
+from .benchmarks import measure
 from .step import Context, Step
 
+# Without progress a read waits for the target's whole compute phase; with it, for a poll. The two
+# are a hundred times apart, so noise cannot bridge this factor.
+_CLEAR_GAIN = 4
 # A wake-up adds tens of microseconds, or a few idle latencies on a slow machine. Waiting for the
 # timer or for the end of a time slice adds a millisecond or more.
 _PROMPT_US = 250
@@ -55,7 +58,7 @@ def finding(none: Values, thread: Values, nodes: int, ranks: list[dict[str, Any]
         raise Failure("overlap_passive gave no latency for one of its modes")
     is_late = median > max(idle + _PROMPT_US, idle * _PROMPT_FACTOR)
     sources = [name for rank in ranks[-1:] for name in rank.get("wake_sources") or []]
-    if none.latency_us * CLEAR_GAIN < none.compute_us:
+    if none.latency_us * _CLEAR_GAIN < none.compute_us:
         verdict = "this MPI answers without a thread, so wake-ups cannot be judged"
     elif is_late:
         verdict = "wake-ups are late"
