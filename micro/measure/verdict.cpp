@@ -12,8 +12,8 @@
 namespace overlap::micro {
 namespace {
 
-// A smaller change is not worth a claim, however narrow the intervals.
-constexpr double kNotableRatio = 1.03;
+// "Faster" and "slower" need the two intervals to be this far apart, as in the tools.
+constexpr double kNotableRatio = 1.02;
 // From here on, an MPI counts as overlapping by itself.
 constexpr double kOwnOverlapPct = 50;
 // A median latency of over this much of the target's compute, in the same phases, means that it
@@ -27,10 +27,10 @@ constexpr double kGlaringLossPct = -25;
 std::string against_none(const Row& row, const Row& none) {
   if (!row.total_ci_us || !none.total_ci_us) return "; too few samples to compare it with none";
   const double speedup = *none.total_us / *row.total_us;
-  if (row.total_ci_us->high < none.total_ci_us->low && speedup > kNotableRatio) {
+  if (kNotableRatio * row.total_ci_us->high < none.total_ci_us->low) {
     return fmt::format(", and is {:.2f}x faster than none", speedup);
   }
-  if (row.total_ci_us->low > none.total_ci_us->high && 1 / speedup > kNotableRatio) {
+  if (row.total_ci_us->low > kNotableRatio * none.total_ci_us->high) {
     return fmt::format(", and is {:.2f}x slower than none", 1 / speedup);
   }
   return ": no clear difference from none";

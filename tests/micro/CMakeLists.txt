@@ -1,8 +1,10 @@
 overlap_gtest(micro_test
   SOURCES cli/parse_test.cpp job/job_test.cpp measure/budget_test.cpp measure/clock_model_test.cpp
-          measure/statistics_test.cpp measure/summary_test.cpp report/matrix_table_test.cpp
-          report/run_folder_test.cpp
+          measure/ranks_test.cpp measure/statistics_test.cpp measure/summary_test.cpp
+          report/matrix_table_test.cpp report/run_folder_test.cpp
   LIBRARIES micro_core)
+target_compile_definitions(micro_test PRIVATE
+                           SHOWN_OVERLAPS="${PROJECT_SOURCE_DIR}/tests/support/shown_overlaps.csv")
 
 # For LD_PRELOAD: MPIs and libraries with a fault, or with a feature that the real one lacks. The
 # last two are for the benchmarks to load.
@@ -27,7 +29,7 @@ target_link_libraries(halo PRIVATE MPI::MPI_C)
 overlap_pytest(rma FILES programs/test_rma.py LABELS mpi sanitize)
 overlap_pytest(micro FILES programs/test_coll.py programs/test_compute.py programs/test_failures.py
                programs/test_passive.py programs/test_pattern.py programs/test_pt2pt.py
-               programs/test_stand_in.py programs/test_strategies.py LABELS mpi)
+               programs/test_stand_in.py programs/test_strategies.py programs/test_waits.py LABELS mpi)
 overlap_pytest(micro_alone FILES programs/test_transfer.py programs/test_usage.py test_folders.py
                LABELS unit)
 overlap_pytest(benchmarks_on_hardware FILES programs/test_hardware.py LABELS gpu)

@@ -34,7 +34,7 @@ def alone(build, tmp_path):
 
 def test_everything_is_installed(build, installed):
     programs = ("overlap overlap_rma overlap_passive overlap_pt2pt overlap_coll overlap_transfer "
-                "overlap_pattern overlap_bind overlap_link progress_run").split()
+                "overlap_pattern overlap_waits overlap_bind overlap_link progress_run").split()
     assert {path.name for path in installed.root.glob("bin/*")} == set(programs)
     assert files(installed.root) >= {
         "lib/libprogress.so", "lib/libprogress_preload.so", "lib/libndelay.so",

@@ -12,5 +12,6 @@ overlap_pytest(tools_mistakes FILES test_mistakes.py LABELS mpi)
 add_subdirectory(link)
 add_subdirectory(tune)
 add_subdirectory(validate)
-overlap_pytest(tools_outputs_for_papers FILES paper/test_latex.py sweep/test_folder.py LABELS unit)
+overlap_pytest(tools_outputs_for_papers FILES paper/test_latex.py sweep/test_folder.py
+               results/test_limits.py LABELS unit)
 overlap_pytest(tools_map FILES gain_map/test_map.py LABELS mpi)

@@ -26,6 +26,6 @@ def shows_overlap(values: Values, oversubscribed: bool) -> bool:
 
 def withhold(cells: list[Cell], metas: dict[str, dict[str, Any]]) -> list[Cell]:
     crowded = {run for run, meta in metas.items() if meta.get("oversubscribed") is True}
-    return [cell if cell.values.overlap_pct is None
+    return [cell if cell.values.overlap_pct is None or not cell.case.computes
             or shows_overlap(cell.values, not crowded.isdisjoint(cell.runs))
             else cell._replace(withheld=True) for cell in cells]

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "micro/measure/limits.hpp"
 #include "micro/measure/verdict.hpp"
 #include "micro/report/reporters.hpp"
@@ -150,24 +152,53 @@ TEST(Summary, ASpreadBeyondTheTotalIsNotSpeltOut) {
   EXPECT_EQ(format_spread({.total_us = 10, .total_ci_us = Interval{9, 4000}}), ">100%");
 }
 
+// The tools' rule is tested on the same table.
 TEST(Summary, OnlyPercentagesThatMeanSomethingAreShown) {
-  const auto shown = [](double part_us, double pct, double points, bool crowded = false) {
-    return shows_overlap({.comm_us = 1000,
-                          .compute_us = part_us,
-                          .overlap_pct = pct,
-                          .overlap_ci_pct = Interval{pct - points, pct + points},
-                          .oversubscribed = crowded});
+  std::ifstream table{SHOWN_OVERLAPS};
+  std::string line;
+  ASSERT_TRUE(std::getline(table, line));
+  while (std::getline(table, line)) {
+    int shown = 0, crowded = 0;
+    double part_us = 0, pct = 0, points = 0;
+    ASSERT_EQ(
+        std::sscanf(line.c_str(), "%d,%lf,%lf,%lf,%d", &shown, &part_us, &pct, &points, &crowded),
+        5);
+    const Row row{.comm_us = 1000,
+                  .compute_us = part_us,
+                  .overlap_pct = pct,
+                  .overlap_ci_pct = Interval{pct - points, pct + points},
+                  .oversubscribed = crowded != 0};
+    EXPECT_EQ(shows_overlap(row), shown != 0) << line;
+  }
+}
+
+TEST(Summary, OneNodeIsBlamedOnlyIfLittleWasHidden) {
+  Job job;
+  job.hosts = {"one"};
+  const auto advises = [&](const std::vector<double>& totals) {
+    const Results results{"overlap_rma", "-m 2M", {{{"get", 8}, known_rows(totals)}}};
+    return sweep_table(results, job).find("spare core") != std::string::npos;
   };
-  EXPECT_TRUE(shown(1000, 103, 5));
-  EXPECT_TRUE(shown(1000, -240, 40));
-  EXPECT_TRUE(shown(1000, -65, 45));
-  EXPECT_FALSE(shown(1000, -65, 70));
-  EXPECT_FALSE(shown(1000, -400, 300));
-  EXPECT_FALSE(shown(1000, -7283, 169));
-  EXPECT_FALSE(shown(1000, 251, 5));
-  EXPECT_FALSE(shown(1000, 40, 60));
-  EXPECT_FALSE(shown(3, 40, 5));
-  EXPECT_FALSE(shown(1000, 40, 5, true));
+  EXPECT_TRUE(advises({2000, 1950}));
+  EXPECT_FALSE(advises({1010, 2000}));
+  EXPECT_FALSE(advises({2000, 1100}));
+}
+
+TEST(Summary, TheWaitsAreCountedForEachMode) {
+  Results results{"overlap_waits"};
+  for (const int index : {0, 1, 2}) {
+    const auto row = [](const Mode& mode, bool needs) {
+      return Row{
+          .mode = mode, .slowdown = 1.25, .latency_us = needs ? 9000 : 20, .needs_partner = needs};
+    };
+    results.cases.push_back(
+        {{"w" + std::to_string(index)}, {row(Mode::none, index > 0), row(Mode::test, index > 1)}});
+  }
+  EXPECT_EQ(waits_verdict(results),
+            (std::vector<std::string>{
+                "By itself, this MPI completes 1 of 3 waits without the partner. Those: w0.",
+                "With test, this MPI completes 2 of 3 waits without the partner, in a median of 20 "
+                "us; the partner's compute takes 1.25x. It needs the partner for: w2."}));
 }
 
 TEST(Summary, ASetUpThatCannotShowOverlapSaysSoFirstAndOnlyItsFilesHavePercentages) {

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.benchmarks import launch, measure
+from support.build import run
 from support.tools import read_csv
 
 
@@ -56,3 +57,13 @@ def test_traffic_that_goes_round_the_link_fails_at_every_size(build, tmp_path):
     assert result.stderr.count("its data does not cross the emulated link") == 17
     assert read_csv(tmp_path / "results.csv") == []
     assert json.loads((tmp_path / "meta.json").read_text())["link_bypassed"] is True
+
+
+def test_a_slow_rank_is_named_under_the_table(build, tmp_path):
+    words = [build.program("overlap_pt2pt"),
+             *f"-m 8 --compute 2ms --modes none -i 3 -x 1 -o {tmp_path}".split()]
+    no_work = f"LD_PRELOAD={build.root / 'tests/lib/libno_work.so'}"
+    table = run([*build.launcher(1), "env", no_work, *words, ":", "-np", 1, *words]).stdout
+    meta = json.loads((tmp_path / "meta.json").read_text())
+    assert table.endswith(f"\n{meta['verdict'][-1]}\n")
+    assert meta["verdict"][-1].startswith(f"Rank 1 on {meta['hosts'][0]} is slower than the rest")

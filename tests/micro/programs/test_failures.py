@@ -52,7 +52,7 @@ def completed(folder):
 
 
 @pytest.mark.parametrize("operation", ["get_accumulate", "rget_accumulate", "accumulate",
-                                       "fetch_and_op", "put", "get"])
+                                       "fetch_and_op", "put", "get", "rput", "rget"])
 def test_one_lost_operation_fails_the_run(build, tmp_path, operation):
     # The third of five in a sample, after earlier samples have filled every buffer.
     result = build.mpirun(

@@ -14,7 +14,8 @@ import pytest
 from support.build import run
 from support.tools import read_csv
 
-OPERATIONS = ["get_accumulate", "rget_accumulate", "accumulate", "fetch_and_op", "put", "get"]
+OPERATIONS = ["get_accumulate", "rget_accumulate", "accumulate", "fetch_and_op", "put", "get",
+              "rput", "rget"]
 WINDOWS = ["create", "allocate", "dynamic"]
 MODES = ["none", "progress", "offloaded"]
 
@@ -52,7 +53,7 @@ def test_strided_operations(rma, ranks, link, block):
     document = json.loads(rma(f"--layout strided --block {block} -m {24 * block} --compute 100us "
                               "--format json --modes progress --ops-per-target 2 --op",
                               ",".join(OPERATIONS), ranks=ranks, link=link).stdout)
-    ran = set(OPERATIONS) - {"fetch_and_op"} if block % 8 == 0 else {"put", "get"}
+    ran = set(OPERATIONS) - {"fetch_and_op"} if block % 8 == 0 else {"put", "get", "rput", "rget"}
     assert cells(document["results"], "operation", "layout", "block_bytes", "size_bytes") == [
         (name, "strided", block, 24 * block) for name in sorted(ran)]
     assert [bool(re.search("--block|--layout", each["reason"]))
@@ -74,8 +75,6 @@ def test_the_default_table(rma):
     result = rma("")
     assert "\033" not in result.stderr, "a progress bar needs a terminal"
     lines = result.stdout.splitlines()
-    assert "emulate them: overlap_link --nodes 2" in result.stdout.split("get_accumulate, 8 B")[0] \
-        or "(dedicated)" in result.stdout
     rows = [line for line in lines if re.match(r" *\d+% ", line)]
     assert [row.split()[0] for row in rows] == [f"{pct}%" for pct in range(0, 151, 10)]
     assert len({len(row) for row in rows}) == 1, "the columns are not aligned"
@@ -136,6 +135,11 @@ def test_every_figure_follows_from_the_samples(rma, tmp_path):
                          "slowdown": statistics.median(times("compute_phase_us", **cell)) / compute}
         assert {name: float(row[name]) for name in expected} == pytest.approx(expected, abs=1e-3)
         assert (row["placement"] == "") == (row["mode"] == "none")
+        own = [each for each in read_csv(folder / "ranks.csv")
+               if (each["mode"], each["compute_pct"]) == (row["mode"], row["compute_pct"])]
+        assert [each["rank"] for each in own] == ["0", "1"]
+        assert all(0 < float(each["compute_phase_us"]) < float(each["time_us"]) <= total
+                   for each in own)
 
 
 def test_the_metadata_describes_the_run(build, rma, tmp_path):

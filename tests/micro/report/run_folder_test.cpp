@@ -42,11 +42,11 @@ TEST_F(Folder, ASaveReplacesTheLastAndKeepsItsModeAndTheFilesBesideIt) {
   EXPECT_EQ(text_of("results.csv"), results_csv(run_of("put"), {}));
   EXPECT_EQ(fs::status(path_ / "results.csv").permissions(), fs::perms{0640});
   EXPECT_EQ(text_of(".results.csv"), "mine");
-  EXPECT_EQ(std::distance(fs::directory_iterator{path_}, {}), 4);
+  EXPECT_EQ(std::distance(fs::directory_iterator{path_}, {}), 5);
 }
 
 TEST_F(Folder, AnyFileOfOurNamesIsRefused) {
-  for (const char* name : {"results.csv", "samples.csv", "meta.json"}) {
+  for (const char* name : {"results.csv", "samples.csv", "ranks.csv", "meta.json"}) {
     std::ofstream{path_ / name} << "mine";
     EXPECT_THROW(RunFolder{path_}, std::runtime_error) << name;
     EXPECT_EQ(text_of(name), "mine");

@@ -60,3 +60,19 @@ extern "C" [[gnu::visibility("default")]] int MPI_Rget_accumulate(
                               or_nobody(target), at, target_count, target_type, op, window,
                               request);
 }
+
+extern "C" [[gnu::visibility("default")]] int MPI_Rget(void* origin, int count, MPI_Datatype type,
+                                                       int target, MPI_Aint at, int target_count,
+                                                       MPI_Datatype target_type, MPI_Win window,
+                                                       MPI_Request* request) {
+  return PMPI_Rget(origin, count, type, or_nobody(target), at, target_count, target_type, window,
+                   request);
+}
+
+extern "C" [[gnu::visibility("default")]] int MPI_Rput(const void* origin, int count,
+                                                       MPI_Datatype type, int target, MPI_Aint at,
+                                                       int target_count, MPI_Datatype target_type,
+                                                       MPI_Win window, MPI_Request* request) {
+  return PMPI_Rput(origin, count, type, or_nobody(target), at, target_count, target_type, window,
+                   request);
+}

@@ -6,7 +6,7 @@ import pytest
 from overlap_tools.paper import latex
 from overlap_tools.tables import Table
 from support.build import run
-from support.tools import FORMAT_1, overlap
+from support.tools import FORMAT_1, overlap, sweep_row, write_csv
 
 HOSTILE = r"[x] a_b & 50% $y$ #1 {z} \input{nothing} ~^ <i>|*b* --op " + "W" * 60
 SMALL = Table("", ["Size", "none", "mine"], [["8 B", "-8 [-44, 29]", "1 [0, 2]"]])
@@ -37,6 +37,20 @@ def test_a_large_table_is_split_and_loses_no_number():
         f"{row}.{column}00" for row in range(60) for column in range(6))
     assert all(f"Part {number} of {len(parts)}." in text for number, text in enumerate(parts, 1))
     assert 1 < len(latex.parts(LARGE, "Times.", 7)) < len(parts)
+
+
+@pytest.mark.parametrize("width, has_details", [(3.4, False), (7, True)])
+def test_the_summary_of_three_modes_is_one_table(tmp_path, width, has_details):
+    rows = [sweep_row(total, 0.1, mode=mode, placement=placement, comm_us=1e5, compute_us=1e5,
+                      overlap_pct=-100, overlap_ci_low_pct=-120, overlap_ci_high_pct=-80,
+                      post_us=1, wait_us=2, thread_cpu_us=3, wakeups=4)
+            for mode, placement, total in (("none", "", 3e5), ("progress", "shared", 2e5),
+                                           ("offloaded", "contended", 2e5))]
+    overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path, "--format", "tex",
+            "--width", width)
+    text = (tmp_path / "summary.tex").read_text()
+    assert text.count(r"\toprule") == 1 and ("Comm." in text) == has_details
+    assert all(part in text for part in ("(contended)", "[$-$120, $-$80]", "1.50", "[270000, "))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX with booktabs")

@@ -31,7 +31,7 @@ def drawn(tmp_path, rows, kind, draw):
 
 
 def test_format_1_gives_every_kind_of_figure(tmp_path):
-    kinds = {kind.name for kind in charts.KINDS} - {"scaling", "cost"}  # It has neither.
+    kinds = {kind.name for kind in charts.KINDS} - {"scaling", "cost", "waits"}  # It lacks those.
     overlap("plot", FORMAT_1 / "sweep", "-o", tmp_path, "--format", "svg,md",
             "--max-figures", len(kinds) + 1)  # Speed-up has two.
     for kind in kinds:
@@ -106,13 +106,44 @@ def test_unequal_work_is_said_in_the_figure_and_its_table(tmp_path, compute, sai
 
 def test_fixed_times_give_the_same_figures(tmp_path):
     rows = [sweep_row(100 + time, compute_pct="", compute_asked_us=time, compute_us=time,
-                      size_bytes=size, post_us=7, wait_us=3)
+                      size_bytes=size, post_us=7, wait_us=3, overlap_pct=0)
             for time in (90, 2000) for size in (8, 16)]
     overlap("plot", write_csv(tmp_path / "r.csv", rows), "-o", tmp_path / "out", "--format", "md")
     assert sorted(file.name.split("-")[0] for file in (tmp_path / "out").iterdir()) == [
         "heat", "overlap", "overlap", "summary.md", "time", "time"]
     summary = (tmp_path / "out/summary.md").read_text()
     assert "8 B, 2 ranks, 90 µs compute" in summary and "7.00" in summary and "2 ms" not in summary
+
+
+def test_a_bar_says_how_much_faster_it_is_only_if_that_is_clear(tmp_path):
+    rows = [sweep_row(total, mode=mode) for mode, total in (
+        ("none", 200), ("test", 199), ("progress", 125), ("mine", 250))]
+    axes = drawn(tmp_path, rows, "variants", bars.draw_variants)
+    assert {(text.xy[1], text.get_text()) for text in axes.texts if "×" in text.get_text()} == {
+        (2, "1.60× faster"), (3, "1.25× slower")}
+
+
+def test_several_mpis_share_one_matrix_of_waits(tmp_path):
+    def wait(name, mode, us, **columns):
+        return sweep_row(1e4, compute_pct="", overlap_pct="", benchmark="overlap_waits", mode=mode,
+                         operation=name, latency_us=us, needs_partner="yes" if us > 5e3 else "no",
+                         **columns)
+
+    first = [wait("ssend", "none", 9001), wait("ssend", "mine", 12),
+             wait("get_flush", "none", 9002, window="create"),
+             wait("get_flush", "mine", 9003, window="create")]
+    files = [write_csv(tmp_path / "a.csv", first),
+             write_csv(tmp_path / "b.csv", [wait("ssend", "none", 14)])]
+    overlap("plot", *files, "-o", tmp_path / "out", "--format", "svg,md")
+    table, figure = sorted((tmp_path / "out").iterdir())
+    assert [[cell.strip().replace("\\", "") for cell in line.split("|")[1:-1]]
+            for line in table.read_text().splitlines()[4:7]] == [
+        ["get_flush", "100", "9002*", "9003*", "", ""],
+        ["ssend", "100", "9001*", "12.0", "100", "14.0"],
+        ["Without the partner", "", "0 of 2", "1 of 2", "", "1 of 1"]]
+    assert {"a", "b", "mine", "1 of 2", "9,003", "14"} < set(texts(figure))
+    overlap("report", files[0])
+    assert "mine completes 1 of 2 waits" in (tmp_path / "report.html").read_text()
 
 
 def test_the_matrix_has_sources_in_rows(tmp_path):

@@ -129,7 +129,7 @@ def test_overlap_has_an_interval_too(tmp_path, overlaps, value, interval):
     cell, = load(write_csv(tmp_path / "r.csv", [
         sweep_row(200, overlap_pct=pct, overlap_ci_low_pct=pct - 5, overlap_ci_high_pct=pct + 8)
         for pct in overlaps])).cells
-    assert cell.estimate("overlap_pct") == (value, interval)
+    assert cell._replace(withheld=False).estimate("overlap_pct") == (value, interval)
 
 
 def test_format_1_leaves_the_newer_columns_empty():

@@ -26,6 +26,14 @@ def test_axes_are_crossed_and_each_repeat_is_shuffled(campaign):
     assert len(set(rounds)) == 3 and len({frozenset(each) for each in rounds}) == 1
 
 
+def test_the_waits_have_sizes_of_their_own(campaign, tmp_path):
+    waits = 'sizes = ["1K", "2K"]\nequal_work = true\n[[benchmark]]\nprogram = "overlap_waits"\n'
+    run, = read_campaign(campaign(waits)).runs
+    assert not run.size and not run.pilot
+    refused = overlap("sweep", campaign(waits + 'sizes = "1K"\n'), "-o", tmp_path / "out", status=2)
+    assert "overlap_waits takes no sizes" in refused.stderr
+
+
 def test_a_dry_run_prints_commands_and_writes_nothing(campaign, tmp_path):
     file = campaign(AXES + 'ranks = 6\nsizes = "2M"\nrepeats = 1\nenvironments = "thread"\n'
                     'networks = "2gbit"\nargs = ["--op", "a $b"]')

@@ -28,6 +28,7 @@ def test_a_quick_run_passes_on_the_host_and_skips_the_rest(validate):
     assert found.statuses == {
         name: "PASSED" if name in HOST_STEPS else "SKIPPED"
         for name in [*HOST_STEPS, *found.statuses]}, found.done.stdout
+    assert "waits without the partner, and " in found.reasons["progress"]
     assert "within one node" in found.reasons["wake-ups"]
     assert "its thread is woken by: " in found.reasons["wake-ups"]
     assert f"\nscheduler {platform.release()} " in (found.folder / "wake-ups.log").read_text()
