@@ -49,15 +49,17 @@ def test_every_operation_on_every_window(build, rma, ranks, link, side):
 
 
 @pytest.mark.parametrize("ranks, link, block", [(2, True, 1024), (3, False, 3)])
-def test_strided_operations(rma, ranks, link, block):
+def test_strided_operations(build, rma, ranks, link, block):
+    # MPICH 4.0.2 can complete a strided MPI_Rget before its data has arrived.
+    chosen = set(OPERATIONS) - {"rget" * (build.family == "mpich")}
     document = json.loads(rma(f"--layout strided --block {block} -m {24 * block} --compute 100us "
                               "--format json --modes progress --ops-per-target 2 --op",
-                              ",".join(OPERATIONS), ranks=ranks, link=link).stdout)
-    ran = set(OPERATIONS) - {"fetch_and_op"} if block % 8 == 0 else {"put", "get", "rput", "rget"}
+                              ",".join(chosen), ranks=ranks, link=link).stdout)
+    ran = chosen - {"fetch_and_op"} if block % 8 == 0 else chosen & {"put", "get", "rput", "rget"}
     assert cells(document["results"], "operation", "layout", "block_bytes", "size_bytes") == [
         (name, "strided", block, 24 * block) for name in sorted(ran)]
     assert [bool(re.search("--block|--layout", each["reason"]))
-            for each in document["meta"]["skipped"]] == [True] * (len(OPERATIONS) - len(ran))
+            for each in document["meta"]["skipped"]] == [True] * len(chosen - ran)
 
 
 def test_odd_and_large_sizes_run_or_are_skipped_with_a_reason(rma):
