@@ -1,19 +1,20 @@
 include(wrappers/generate.cmake)
 
 # The parts that need no MPI, so that every ABI's library shares them, and tests can reach them.
-add_library(progress_thread STATIC thread/policy.cpp thread/progress_thread.cpp thread/setup.cpp
-            thread/sleeper.cpp wake/bell.cpp wake/doorbell.cpp)
+add_library(progress_thread STATIC base/thread.cpp node/bell.cpp node/doorbell.cpp node/loan.cpp
+            thread/gate.cpp thread/policy.cpp thread/progress_thread.cpp thread/sleeper.cpp
+            thread/spinner.cpp)
 target_link_libraries(progress_thread PUBLIC Threads::Threads)
-add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp
-            report/report.cpp settings.cpp thread/rank_state.cpp tracking/requests.cpp
-            report/lateness.cpp wake/fabric.cpp)
+add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp settings.cpp
+            report/figures.cpp report/lateness.cpp report/log.cpp report/places.cpp report/report.cpp
+            report/stack.cpp thread/rank_state.cpp thread/veto.cpp tracking/tracker.cpp wake/fabric.cpp)
 target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-set_source_files_properties(report/report.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                            COMPILE_OPTIONS ${OVERLAP_UNTIMED})
+target_compile_options(progress_core PRIVATE ${OVERLAP_UNTIMED})
 # A handler's exception passes through these, and the program's unwinder may not be the one that our
 # private C++ run time expects. So they give it nothing to do.
-set_source_files_properties(wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/wrappers.cpp
+set_source_files_properties(wrappers/call.cpp wrappers/handlers.cpp wrappers/newer_calls.cpp
+                            wrappers/wrappers.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-exceptions)
 
 # The library for one ABI. It is compiled against an MPI's header but not linked to that MPI, so it
@@ -26,12 +27,13 @@ function(overlap_runtime target abi)
   # Named by the ABI, so that a compiler cache serves a build in which another MPI comes first.
   set(objects progress_for_${abi})
   add_library(${objects} OBJECT
-    api.cpp process.cpp process_load.cpp process_mpi.cpp process_thread.cpp
-    loader/library.cpp node/cpus.cpp report/delivery.cpp ../support/node.cpp
+    process/api.cpp process/lifetime.cpp process/loads.cpp process/node.cpp process/session.cpp
+    process/worker.cpp loader/library.cpp node/cpus.cpp ../support/node.cpp
     ${quirks} quirks/mpich_finalize.cpp quirks/ucx_flush.cpp
-    tracking/destructors.cpp tracking/neighbours.cpp tracking/tracker.cpp
+    report/delivery.cpp report/recorder.cpp report/reporter.cpp
+    tracking/destructors.cpp tracking/neighbours.cpp
     wake/descriptors.cpp wake/libfabric.cpp wake/sources.cpp wake/ucx.cpp
-    wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/turns.cpp wrappers/wrappers.cpp)
+    wrappers/call.cpp wrappers/handlers.cpp wrappers/newer_calls.cpp wrappers/wrappers.cpp)
   overlap_generate_wrappers("${CMAKE_CURRENT_BINARY_DIR}/${abi}/wrappers.inc"
                             "${OVERLAP_HEADER_${abi}}")
   target_include_directories(${objects} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${abi}")

@@ -30,9 +30,12 @@ class SettingsReader {
     choose("PROGRESS_THREAD_LEVEL", {"auto", "multiple", "serialized"}, ThreadLevel::automatic,
            settings.thread_level);
     choose("PROGRESS_LOCAL", {"0", "1"}, false, settings.local);
+    choose("PROGRESS_LEND", {"0", "1"}, false, settings.lend);
     read_interval();
     read_cpus();
+    if (settings.mode == Mode::off) return;
     read_report();
+    settings.log = value("PROGRESS_LOG");
   }
 
   void read_options(const progress_options& options) {

@@ -26,8 +26,9 @@ struct Settings {
   std::vector<int> cpus;
   Mode mode = Mode::on;
   ThreadLevel thread_level = ThreadLevel::automatic;
-  bool local = false;
+  bool local = false, lend = true;
   std::string report;  // Empty, "1" or a path.
+  std::string log;     // Empty, or a folder.
 
   // The first bad value, as a message. The others are still read, so that a rank with a bad one
   // knows whether to take part in the exchange that tells the rest.

@@ -19,10 +19,6 @@ void check_progress(int code) {
   if (code != PROGRESS_SUCCESS) throw std::runtime_error{progress_strerror(code)};
 }
 
-void use_wrappers(bool wrapped) {
-  if (const auto* port = progress_private_port(loader::kPortRevision)) port->use_wrappers(wrapped);
-}
-
 progress_stats current_stats() {
   progress_stats stats = PROGRESS_STATS_INIT;
   check_progress(progress_get_stats(&stats));
@@ -31,7 +27,9 @@ progress_stats current_stats() {
 
 }  // namespace
 
-void ModeSwitch::claim_thread() { use_wrappers(false); }
+void ModeSwitch::claim_thread() {
+  if (const auto* port = progress_private_port(loader::kPortRevision)) port->claim_thread();
+}
 
 ModeSwitch::ModeSwitch(const Comm& comm, bool threaded) : comm_{comm}, threaded_{threaded} {
   if (threaded_) check_progress(progress_init());
@@ -72,12 +70,10 @@ void ModeSwitch::enter(const Mode& mode) {
   // The libprogress that we link can be a strategy too, and then has its default placement.
   const bool linked =
       strategy_ != nullptr && strategy_->library().find<int()>("progress_start") == progress_start;
-  use_wrappers(ours_ || linked);
-  if (ours_ || linked) {
-    check_progress(progress_set_placement(linked                   ? PROGRESS_PLACEMENT_DEFAULT
-                                          : mode == Mode::progress ? PROGRESS_PLACEMENT_INHERIT
-                                                                   : PROGRESS_PLACEMENT_OFFLOAD));
-  } else {
+  check_progress(progress_set_placement(linked                    ? PROGRESS_PLACEMENT_DEFAULT
+                                        : mode == Mode::offloaded ? PROGRESS_PLACEMENT_OFFLOAD
+                                                                  : PROGRESS_PLACEMENT_INHERIT));
+  if (!ours_ && !linked) {
     const auto give_up = std::chrono::steady_clock::now() + kLongestSettling;
     while (current_stats().parked == 0 && std::chrono::steady_clock::now() < give_up) comm_.idle();
   }

@@ -31,10 +31,11 @@ Strategy::Strategy(const Mode& mode)
       finalize_{library_.require<Call>("progress_finalize")} {
   library_.bind_to_itself("progress_");
   adopt_new_threads();
-  // Its wrappers are now in front of every mode's MPI calls, and must be idle outside its own.
+  // A copy of libprogress must not start its thread unasked either.
   const auto open = library_.find<decltype(progress_private_port)>("progress_private_port");
-  if (open != nullptr && open != progress_private_port) port_ = open(loader::kPortRevision);
-  if (port_ != nullptr) port_->use_wrappers(false);
+  if (const auto* port = open != nullptr ? open(loader::kPortRevision) : nullptr) {
+    port->claim_thread();
+  }
 }
 
 std::string Strategy::init() {
@@ -50,12 +51,10 @@ void Strategy::enter() {
   tally();
   entered_ = true;
   known_ = all_threads();
-  if (port_ != nullptr) port_->use_wrappers(true);
 }
 
 void Strategy::leave() {
   if (!entered_) return;
-  if (port_ != nullptr) port_->use_wrappers(false);
   adopt_new_threads();
   const auto give_up = std::chrono::steady_clock::now() + kLongestWaitForRest;
   for (double before_us = 0; std::exchange(before_us, cpu_us()) != before_us &&

@@ -48,7 +48,6 @@ class Strategy {
   Threads known_ = all_threads();  // As of its last entry.
   Library library_;
   Call *init_, *start_, *stop_, *finalize_;
-  const loader::Port* port_ = nullptr;  // If it is a libprogress, but not the one that we link.
   Threads threads_;
   bool entered_ = false;
   // The CPU time of its threads and of the rank: at the last tally, and summed while it was out.

@@ -4,7 +4,7 @@
 namespace overlap::loader {
 
 // Changes with anything in this file.
-inline constexpr const char* kPortRevision = OVERLAP_VERSION "/3";
+inline constexpr const char* kPortRevision = OVERLAP_VERSION "/4";
 
 struct Port {
   const char* abi;
@@ -13,9 +13,8 @@ struct Port {
   // At exit, if MPI was initialised. Says once in a job why there was no progress, unless this
   // library saw MPI_Init. `reason` is null if the library serves the program's MPI.
   void (*explain)(const char* reason);
-  // For a benchmark, while the thread is stopped and no request is active: whether the wrappers do
-  // anything. A call before MPI_Init leaves the thread level, and the thread, to the program.
-  void (*use_wrappers)(bool wrapped);
+  // For a benchmark, before MPI_Init: the thread level, and the thread, are left to the program.
+  void (*claim_thread)();
 };
 
 // The preload defines this name, by which libprogress knows to start its thread unasked.

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "progress/wake/bell.hpp"
+#include "progress/node/bell.hpp"
 
 namespace overlap::progress {
 
@@ -21,6 +21,11 @@ struct RankInfo {
   std::array<char, 1024> cpus{};    // Empty if they are unknown, or do not fit.
   std::array<char, 4096> report{};  // Where it wants one.
 };
+
+template <std::size_t size>
+void write_if_it_fits(const std::string& text, std::array<char, size>& field) {
+  if (text.size() < size) text.copy(field.data(), size);
+}
 
 // Never destroyed, since the bells must last as long as the process. No step fails: a rank that
 // cannot reach the others is the only member.

@@ -10,8 +10,6 @@ namespace overlap::quirks {
 
 const char* thread_level_variable() { return "MPIR_CVAR_DEFAULT_THREAD_LEVEL"; }
 
-void after_load(const loader::Object&) {}
-
 const char* own_thread_variable() {
   for (const char* name : {"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS",
                            "I_MPI_ASYNC_PROGRESS", "MVP_ASYNC_PROGRESS"}) {
@@ -31,11 +29,9 @@ std::string advice_on_threads() {
 
 std::string second_thread_hazard(bool) { return {}; }
 
-void relax_locks() {}
-
 void watch_engine() {}
 
-std::unique_ptr<Poll> make_poll() { return std::make_unique<ProbePoll>(); }
+std::unique_ptr<Poll> make_poll() { return std::make_unique<Poll>(); }
 
 void prepare_finalize() {
   const std::string version = loader::mpi_version();

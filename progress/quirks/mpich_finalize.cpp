@@ -6,7 +6,7 @@
 
 #include "progress/loader/library.hpp"
 #include "progress/loader/patch.hpp"
-#include "progress/thread/setup.hpp"
+#include "progress/base/thread.hpp"
 
 namespace overlap::quirks {
 namespace {

@@ -6,8 +6,7 @@
 
 #include "progress/loader/patch.hpp"
 #include "progress/quirks/quirks.hpp"
-#include "progress/wake/source.hpp"
-#include "progress/wrappers/handlers.hpp"
+#include "progress/wake/engine.hpp"
 
 namespace overlap::quirks {
 namespace {
@@ -24,18 +23,6 @@ Version running_version() {
 template <class T>
 T* internal(const char* name) {
   return reinterpret_cast<T*>(loader::find_mpi_variable(name));
-}
-
-// True if it cannot be told. A parameter that does not exist is off.
-template <class T>
-bool parameter_is_on(const char* name) {
-  auto* find = internal<int(const char*, int*)>("mca_base_var_find_by_name");
-  auto* read = internal<int(int, const T**, void*, void*)>("mca_base_var_get_value");
-  if (find == nullptr || read == nullptr) return true;
-  int index = 0;
-  if (find(name, &index) != 0) return false;
-  const T* value = nullptr;
-  return read(index, &value, nullptr, nullptr) != 0 || value == nullptr || *value != T{};
 }
 
 int on_turn() {
@@ -66,41 +53,31 @@ class TellingPoll final : public Poll {
     if (hooked) set_yield_ = internal<bool(bool)>("opal_progress_set_yield_when_idle");
     // Version 5 can be set to yield in another way.
     int turns = 0;
-    while (turns < 64 && (*this)()) ++turns;
+    while (set_yield_ != nullptr && turns < 64 && finds_work()) ++turns;
     if (turns == 64) set_yield_ = nullptr;
   }
-  bool operator()() override {
-    if (set_yield_ == nullptr) return test_();
+  void operator()() override {
+    if (set_yield_ == nullptr) return Poll::operator()();
+    if (finds_work()) progress::engine.found_work = true;
+  }
+
+ private:
+  bool finds_work() {
     bool none = false;
     found_none = &none;
     const bool programs = set_yield_(true);
-    test_();
+    Poll::operator()();
     set_yield_(programs);
     found_none = nullptr;
     return !none;
   }
 
- private:
-  TestPoll test_;  // A probe will not do: with `pml ucx` only every 100th runs the engine.
   bool (*set_yield_)(bool) = nullptr;
 };
-
-// Only version 6 has the last parameter, and earlier ones do not read it.
-void* create_fortran_handler(int kind, progress::Handlers<MPI_Fint>::Function* handler,
-                             int language, void* converter) {
-  auto* create = internal<decltype(create_fortran_handler)>("ompi_errhandler_create");
-  return create(kind, progress::Handlers<MPI_Fint>::stand_in_for(handler), language, converter);
-}
 
 }  // namespace
 
 const char* thread_level_variable() { return "OMPI_MPI_THREAD_LEVEL"; }
-
-// The Fortran bindings make error handlers without the C call.
-void after_load(const loader::Object& object) {
-  const loader::Hook hook{"ompi_errhandler_create", create_fortran_handler};
-  if (object.file_name().starts_with("libmpi_mpifh")) loader::hook_imports(object, {&hook, 1});
-}
 
 const char* own_thread_variable() { return nullptr; }
 
@@ -117,19 +94,6 @@ std::string second_thread_hazard(bool saw_loads) {
   if (fixed || level == MPI_THREAD_MULTIPLE || !has_ucx || saw_loads) return {};
   return "this Open MPI makes single-threaded UCX workers, and its calls to UCX do not pass this "
          "library; link it into the program or preload it, or use MPI_THREAD_MULTIPLE";
-}
-
-// Version 4 switches its internal locks on at every level above MPI_THREAD_SINGLE, which adds a
-// fifth to a small message. Version 5 does not.
-void relax_locks() {
-  constexpr Version kReadAndTested{4, 1, 4};
-  if (running_version() != kReadAndTested) return;
-  // With a registration cache, the program's every free() and munmap() enters Open MPI.
-  auto* memory_hooks = internal<int()>("opal_mem_hooks_support_level");
-  if (memory_hooks == nullptr || memory_hooks() != 0) return;
-  // The thread of its own for which Open MPI switches the locks on.
-  if (parameter_is_on<int>("btl_tcp_progress_thread")) return;
-  if (bool* locks = internal<bool>("opal_uses_threads")) *locks = false;
 }
 
 void watch_engine() {

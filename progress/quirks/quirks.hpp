@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "progress/quirks/polls.hpp"
+#include "progress/quirks/poll.hpp"
 
 namespace overlap::quirks {
 
@@ -13,20 +13,16 @@ namespace overlap::quirks {
 
 // The variable that sets the thread level of a plain MPI_Init.
 const char* thread_level_variable();
-// For each object that is loaded, before its code runs.
-void after_load(const loader::Object& object);
+// The variable that has switched on a spinning thread of the MPI's own; null if none has.
+const char* own_thread_variable();
 
 // After it.
 
-// The variable that has switched on a spinning thread of the MPI's own; null if none has.
-const char* own_thread_variable();
 // What to do about an MPI that granted no threads; may be empty.
 std::string advice_on_threads();
 // Why a second thread must not enter MPI, although MPI granted the level; empty if it may.
-// `saw_loads` is whether after_load() was called for the MPI's components.
+// `saw_loads` is whether we have heard of each of the MPI's components as it was loaded.
 std::string second_thread_hazard(bool saw_loads);
-// The program asked for no threads, and the gate keeps ours apart from it.
-void relax_locks();
 // Has the MPI call engine_turned(), if it offers a way beside those of the wake sources.
 void watch_engine();
 std::unique_ptr<Poll> make_poll();

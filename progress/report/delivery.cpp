@@ -150,6 +150,12 @@ std::string problem_with_destination(const std::string& destination) {
   return {};
 }
 
+void clear_earlier_report(const std::string& destination) {
+  if (destination.empty() || destination == kAsText || is_stream(destination)) return;
+  std::error_code missing;
+  fs::resize_file(destination, 0, missing);
+}
+
 Delivery::Delivery(std::string destination, bool alone)
     : destination_{std::move(destination)},
       parts_{alone || support::world_size() == 1 ? "" : path_for_parts(destination_)} {

@@ -14,6 +14,8 @@ namespace overlap::progress {
 std::string report_destination(const Settings& settings);
 // Empty if a report could be written there. The end of a run is too late to find out.
 std::string problem_with_destination(const std::string& destination);
+// After that check, so that a job which is killed does not leave an earlier report in its name.
+void clear_earlier_report(const std::string& destination);
 
 // Made and used while MPI is active, except for deliver().
 class Delivery {

@@ -9,17 +9,18 @@
 #include <sstream>
 #include <utility>
 
+#include "placement/cpu_set.hpp"
+#include "progress/report/places.hpp"
+
 namespace overlap::progress {
 namespace {
 
 constexpr int kFormatVersion = 1;
+constexpr std::size_t kMostPlacesInReport = 256, kMostPlacesInLog = 24;
 // By PROGRESS_ON_ value.
 constexpr std::array kPlacementNames{"none", "dedicated", "smt", "shared", "contended"};
 constexpr std::array kSourceNames{"event", "doorbell", "timer"};
 
-using Json = nlohmann::ordered_json;
-
-double seconds(Duration time) { return std::chrono::duration<double>{time}.count(); }
 double cpu_seconds(const RankReport& rank) { return static_cast<double>(rank.thread.cpu_ns) / 1e9; }
 
 double waited(const RankReport& rank) {
@@ -135,6 +136,21 @@ void print_unserved(std::ostream& out, const Report& report) {
   out << "  unserved: work waited " << seconds(*worst.unserved) << " s ("
       << percent(seconds(*worst.unserved), seconds(worst.wall)) << " of the run) while rank "
       << worst.rank << " was outside MPI\n";
+  // A rank matters if it has a tenth of that, and a hundredth of the run.
+  const Duration least = std::max(*worst.unserved / 10, worst.wall / 100);
+  std::vector<int> others;
+  Duration most{};
+  for (const RankReport& rank : report.ranks) {
+    if (&rank == &worst || rank.unserved <= least) continue;
+    others.push_back(rank.rank);
+    most = std::max(most, *rank.unserved);
+  }
+  if (!others.empty()) {
+    out << "    and " << (others.size() > 1 ? "up to " : "") << seconds(most) << " s for "
+        << (others.size() > 1 ? "each of ranks " : "rank ")
+        << placement::format_cpu_list({others.begin(), others.end()}) << '\n';
+  }
+  print_places(out, report.ranks, std::max<Duration>(least / 10, 1ms));
 }
 
 void add_waits(Json& json, const Summary& summary) {
@@ -154,6 +170,14 @@ Json by_source(const std::array<std::uint64_t, kSourceNames.size()>& wakeups) {
   Json json;
   for (std::size_t i = 0; i < wakeups.size(); ++i) json[kSourceNames[i]] = wakeups[i];
   return json;
+}
+
+Json unserved_or_null(const RankReport& rank) {
+  return rank.unserved ? Json(seconds(*rank.unserved)) : Json();
+}
+
+std::string as_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 bool has_waits(const Report& report) { return report.mode != "linked"; }
@@ -193,19 +217,43 @@ std::string report_as_json(const Report& report) {
   for (const RankReport& rank : report.ranks) {
     Json& entry = json["per_rank"].emplace_back(Json{{"rank", rank.rank}});
     if (has_waits(report)) entry["wait_s"] = waited(rank);
-    entry["unserved_s"] = rank.unserved ? Json(seconds(*rank.unserved)) : Json();
+    entry["unserved_s"] = unserved_or_null(rank);
     entry["wakeups"] = rank.thread.wakeups;
     entry["wakeups_by"] = by_source(rank.wakeups_by);
+    entry["wakeups_lent"] = rank.wakeups_lent;
     entry["events"] = rank.has_events;
     std::istringstream names{rank.wake_sources.data()};
     entry["wake_sources"] = std::vector<std::string>{std::istream_iterator<std::string>{names}, {}};
-    entry["off_because"] = rank.off_because[0] == '\0' ? Json() : Json(rank.off_because.data());
-    entry["late_because"] = rank.late_because[0] == '\0' ? Json() : Json(rank.late_because.data());
+    entry["off_because"] = text_or_null(rank.off_because.data());
+    entry["late_because"] = text_or_null(rank.late_because.data());
     entry["thread_cpu_s"] = cpu_seconds(rank);
     entry["placement"] = kPlacementNames.at(rank.thread.placement);
     entry["cpu"] = rank.thread.cpu < 0 ? Json() : Json(rank.thread.cpu);
   }
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (has_waits(report)) json["starved"] = places_as_json(report.ranks, kMostPlacesInReport);
+  return as_text(json, 2);
+}
+
+std::string log_as_json(const JobFacts& job, const Report& node) {
+  Json json{{"log_version", kFormatVersion},
+            {"launch", job.launch},
+            {"job_id", text_or_null(job.job_id.c_str())},
+            {"program", job.program},
+            {"host", job.host},
+            {"mpi", job.mpi},
+            {"mode", node.mode},
+            {"ranks", job.ranks},
+            {"start_s", seconds(job.start)},
+            {"wall_s", seconds(node.ranks.front().wall)},
+            {"completed", job.completed},
+            {"off_because", nullptr}};
+  for (const RankReport& rank : node.ranks) {
+    json["node_ranks"].push_back(rank.rank);
+    json["unserved_s"].push_back(unserved_or_null(rank));
+    if (rank.off_because[0] != '\0') json["off_because"] = rank.off_because.data();
+  }
+  json["starved"] = places_as_json(node.ranks, kMostPlacesInLog);
+  return as_text(json, -1);
 }
 
 bool is_json_report(std::istream& text) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "progress/progress.h"
-#include "progress/report/waits.hpp"
+#include "progress/report/figures.hpp"
 
 namespace overlap::progress {
 
@@ -24,6 +24,8 @@ struct RankReport {
   std::optional<Duration> unserved;  // Empty where it cannot be seen.
   std::array<char, 160> late_because{};
   bool needs_events = true;  // The doorbell does not reach the whole job.
+  std::uint64_t wakeups_lent = 0;
+  Starved starved{};
 };
 
 struct Report {
@@ -32,6 +34,18 @@ struct Report {
   std::vector<RankReport> ranks;  // At least one.
 };
 
+// What a log says of its job, beside the unserved time of one node's ranks. Nothing in it is taken
+// from the program's arguments.
+struct JobFacts {
+  std::string launch;  // The same on all nodes of one launch.
+  std::string job_id;  // The batch system's.
+  std::string program, host, mpi;
+  int ranks = 0;
+  Duration start{};  // As a time of day.
+  bool completed = false;
+};
+
+std::string log_as_json(const JobFacts& job, const Report& node);
 std::string report_as_text(const Report& report);
 std::string report_as_json(const Report& report);
 // Whether the text is one that report_as_json() of any release has made.

@@ -22,9 +22,9 @@ class RankState {
   static void before_mpi_init();
   // Finds the run times and keeps them loaded. That would run the constructors of one which is
   // still being loaded, so then it is only for the object around `initialising`.
-  void find_gpus(const void* initialising = nullptr);
+  static void find_gpus(const void* initialising = nullptr);
 
-  [[gnu::always_inline]] void capture() {
+  void capture() {
     femode_t modes{};
     fegetmode(&modes);
     std::uint64_t bits = 0;
@@ -33,12 +33,10 @@ class RankState {
     if (bits != modes_.load(std::memory_order_relaxed)) {
       modes_.store(bits, std::memory_order_relaxed);
     }
-    capture_gpus();
+    if (gpu_is_loaded()) ask_gpus();
   }
-  [[gnu::always_inline]] void capture_gpus() {
-    if (gpu_loaded_.load(std::memory_order_acquire)) [[unlikely]] {
-      ask_gpus();
-    }
+  [[gnu::always_inline]] static bool gpu_is_loaded() {
+    return gpu_loaded_.load(std::memory_order_acquire);
   }
   // Whether the program has chosen a GPU.
   [[nodiscard]] bool uses_gpu() const {
@@ -55,7 +53,8 @@ class RankState {
   std::atomic<std::uint64_t> modes_{0};
   std::atomic<void*> context_{nullptr};
   std::atomic<int> device_{-1};
-  std::atomic<bool> gpu_loaded_{false};  // Set after the run time's functions are.
+  // Set after the run time's functions are.
+  static inline constinit std::atomic<bool> gpu_loaded_{false};
 };
 
 }  // namespace overlap::progress

@@ -5,8 +5,7 @@
 
 #include <poll.h>
 
-#include <optional>
-#include <utility>
+#include <mutex>
 #include <vector>
 
 #include "progress/thread/gate.hpp"
@@ -16,6 +15,11 @@ namespace overlap::progress {
 
 class Sleeper {
  public:
+  // After a large post, the thread is woken once the program has had this long to post the rest.
+  // Answering between an MPI_Irecv and an MPI_Isend makes the halves of an exchange take turns, and
+  // Open MPI sends nothing of an in-place MPI_Iallreduce until it is polled.
+  static constexpr Duration kRestOfPosts = 60us;
+
   // Throws std::system_error if the process has no descriptors left.
   explicit Sleeper(Gate& gate);
   ~Sleeper();
@@ -24,91 +28,69 @@ class Sleeper {
 
   // The program's side.
 
-  void set_demand(Demand::Bits bits) {
-    bell_.demand.store(bits, std::memory_order_relaxed);
-    note(bits);
-  }
-  // After it has left MPI. No fence orders this against the thread's falling asleep: a request
-  // that is missed here is met by the next call, or made up for by the next tick.
-  [[gnu::always_inline]] void after_call() {
-    const Demand::Bits asked = asked_.load(std::memory_order_relaxed);
-    if ((asked & bell_.demand.load(std::memory_order_relaxed)) != 0) [[unlikely]] {
-      respond(0);
-    }
-  }
-  // In place of Gate::release, whose locked instruction makes sure that a parked thread is woken.
-  void release() {
-    gate_.release();
-    if ((asked_.load() & (bell_.demand.load() | Demand::kStart)) != 0) respond(Demand::kStart);
-  }
-  // The same for progress_start, which is likely to come again soon after a stop.
-  void start() {
-    note(Demand::kStart);
-    release();
-  }
-  // While stopped: the thread parks now, and not at its next tick or the one after.
-  void park() {
-    lately_.store(0, std::memory_order_relaxed);
-    bell_.ring();
-  }
-  void note_leaving() { left_.store(Clock::now(), std::memory_order_relaxed); }
-  [[nodiscard]] Clock::time_point left() const { return left_.load(std::memory_order_relaxed); }
-  // Whether the descriptors have been on since then, and have brought no work.
-  [[nodiscard]] bool heard_nothing() const {
-    return listening() && returned_.load(std::memory_order_relaxed) != kNever;
-  }
+  // `posted`: an operation has just added to it.
+  void set_demand(Demand::Bits bits, bool in_flight, bool posted = false);
   // It has come back to MPI to communicate, and not only to post.
-  [[gnu::always_inline]] void note_return() {
-    if (returned_.load(std::memory_order_relaxed) == kNever) [[unlikely]] {
-      returned_.store(Clock::now(), std::memory_order_relaxed);
-    }
+  void note_return() {
+    if (returned_.load(std::memory_order_relaxed) == kNever) returned_.store(Clock::now());
   }
-  // It is blocked in MPI, and takes what arrives itself.
-  void note_blocked() {
-    if (listening_.load(std::memory_order_relaxed)) [[unlikely]] {
-      stop_listening();
-    }
-  }
+  // It is blocked in MPI, and takes what arrives itself. Returns whether note_leaving() must follow.
+  bool note_blocked() { return is_set_.load(std::memory_order_relaxed) && (unset(), true); }
+  // No fence orders this against the thread's falling asleep: a wish that is missed here is met by
+  // the next call, or made up for by the next tick.
+  void note_leaving();
+  // In place of Gate::release, whose locked instruction makes sure that a parked thread is woken.
+  void release();
+  // The same for progress_start, which is likely to come again soon after a stop.
+  void start();
+  // While stopped: the thread parks now, and not at its next tick or the one after.
+  void park();
 
   // The thread's side.
 
+  [[nodiscard]] Demand::Bits demand() const { return demand_.load(std::memory_order_relaxed); }
   // Fills in what the program has noted since the last wake-up.
   void collect(Wakeup& seen);
   // The next collect() gives the time of the program's first return from now on.
-  void await_return() { returned_.store(kNever, std::memory_order_relaxed); }
+  void await_return() { returned_.store(kNever); }
   // `renew` is for a descriptor that was closed and has come back under the same number.
   void watch(std::vector<pollfd>& descriptors, bool renew);
-  [[nodiscard]] bool has_watched() const { return has_watched_; }
-  [[nodiscard]] bool listening() const { return listening_.load(std::memory_order_relaxed); }
-  // `knocks` is the last count of the bell's that the thread has acted on.
-  Source sleep(const Sleep& plan, std::uint32_t knocks);
+  // For all sleeps until the next plan.
+  void follow(const Sleep& plan);
+  Source sleep();
+
+  [[nodiscard]] bool parked() const { return parked_.load(); }
+  [[nodiscard]] bool listening() const;
 
  private:
-  static constexpr Demand::Bits kWake = 1 << 8;  // In `asked_`: wake the thread, or else listen.
-
-  void note(Demand::Bits bits) {
-    const Demand::Bits before = lately_.load(std::memory_order_relaxed);
-    if ((before & bits) != bits) lately_.fetch_or(bits, std::memory_order_relaxed);
-  }
-  [[gnu::noinline]] void respond(Demand::Bits also);
-  [[gnu::noinline]] void stop_listening();
-  void listen(bool on);
+  void unset();
+  void set(bool listen, bool alarm);
+  [[nodiscard]] std::uint64_t sum_of_calls() const;
+  void close_all() const;
 
   Gate& gate_;
   Bell& bell_;
-  int socket_;
-  int watched_set_,
-      switch_;  // Two epoll sets: the MPI's descriptors, and one that holds the first.
-  std::vector<pollfd> watched_;                    // The thread's own; sorted.
-  bool has_watched_ = false, must_drain_ = false;  // The same.
+  const int socket_, alarm_;
+  // Two epoll sets: the MPI's descriptors, and one that holds the first.
+  const int watched_set_, switch_;
+  // The thread's own.
+  Time until_ = kNever;
+  std::uint64_t calls_seen_ = 0;
 
-  // The demands for which the program should act. Whoever resets it first does so.
-  std::atomic<Demand::Bits> asked_{0};
-  // Hints for the policy, from either side.
-  std::atomic<Demand::Bits> lately_{0};
-  std::atomic<bool> listening_{false};
-  std::atomic<int> switches_{0};
-  std::atomic<Clock::time_point> left_{}, returned_{};
+  // Both sides switch, so the lock covers the system calls too.
+  mutable std::mutex mutex_;
+  std::vector<pollfd> watched_;  // Sorted.
+  Sleep plan_{kNever};
+  bool listening_ = false, alarm_is_set_ = false;
+  int switches_ = 0;
+  Time left_{};
+
+  // Hints, from either side.
+  std::atomic<Demand::Bits> demand_{0};
+  std::atomic<bool> in_flight_{false}, posted_{false}, started_{false}, is_set_{false};
+  std::atomic<Time> returned_{};
+  // Sequentially consistent with the gate's holds: the thread sees a start, or is rung.
+  std::atomic<bool> parked_{false};
 };
 
 }  // namespace overlap::progress

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "progress/thread/veto.hpp"
+
 namespace overlap::progress {
 namespace {
 
@@ -18,6 +20,30 @@ auto attribute_calls() {
 
 }  // namespace
 
+struct Destructors::Pause {
+  ~Pause() {
+    if (has_begun) Veto::instance().resume();
+  }
+  bool has_begun = false;
+};
+
+Destructors::Reachable::~Reachable() {
+  if (const auto alive = pause.lock()) {
+    alive->has_begun = true;
+    Veto::instance().pause("MPI still uses a freed communicator or datatype that has attributes");
+  }
+}
+
+Destructors& Destructors::instance() {
+  static auto* const kept = new Destructors;
+  return *kept;
+}
+
+void Destructors::expect_attributes(Kind kind, bool unseen) {
+  of(kind).expected = true;
+  if (unseen) of(kind).all_marked = true;
+}
+
 template <Kind kind>
 Destructors::Keys& Destructors::made_keys() {
   Keys& keys = of(kind);
@@ -28,8 +54,8 @@ Destructors::Keys& Destructors::made_keys() {
       return MPI_SUCCESS;
     };
     // Only the attribute that before_free() sets has a value.
-    const auto destroy = [](Handle<kind>, int, void* sleeper, void*) -> int {
-      if (sleeper != nullptr) static_cast<Sleeper*>(sleeper)->release();
+    const auto destroy = [](Handle<kind>, int, void* pause, void*) -> int {
+      delete static_cast<std::shared_ptr<Pause>*>(pause);
       return MPI_SUCCESS;
     };
     if (std::get<0>(attribute_calls<kind>())(copy, destroy, &keys.key, nullptr) != MPI_SUCCESS) {
@@ -42,15 +68,31 @@ Destructors::Keys& Destructors::made_keys() {
 template <Kind kind>
 void Destructors::mark(Handle<kind> object) {
   Keys& keys = made_keys<kind>();
-  keys.any_marked = true;
+  keys.expected = true;
   if (std::get<1>(attribute_calls<kind>())(object, keys.key, nullptr) != MPI_SUCCESS) {
     keys.all_marked = true;
   }
 }
 
+void Destructors::note_parts(MPI_Datatype whole, std::span<const MPI_Datatype> parts) {
+  if (!of(Kind::type).expected) return;
+  const std::lock_guard lock{mutex_};
+  const auto made = std::make_shared<Reachable>();
+  for (MPI_Datatype part : parts) {
+    std::shared_ptr<Reachable>& known = types_[part];
+    made->parts.push_back(known ? known : known = std::make_shared<Reachable>());
+  }
+  types_[whole] = made;
+}
+
 template <Kind kind>
 void Destructors::before_free(Handle<kind> object) {
-  if (!of(kind).any_marked && !of(kind).all_marked) return;
+  if (!of(kind).expected) return;
+  auto freed = std::make_shared<Reachable>();
+  if constexpr (kind == Kind::type) {
+    const std::lock_guard lock{mutex_};
+    if (auto known = types_.extract(object)) freed = std::move(known.mapped());
+  }
   const Keys& keys = made_keys<kind>();
   const auto [create, set, get] = attribute_calls<kind>();
   void* value = nullptr;
@@ -58,9 +100,10 @@ void Destructors::before_free(Handle<kind> object) {
   if (!keys.all_marked && get(object, keys.key, &value, &marked) == MPI_SUCCESS && marked == 0) {
     return;
   }
-  gate_.hold();
-  // If this fails, the thread stays held, which is safe.
-  set(object, keys.key, &sleeper_);
+  // If MPI does not take it, the thread stays paused, which is safe.
+  auto* const pause = new std::shared_ptr{std::make_shared<Pause>()};
+  freed->pause = *pause;
+  set(object, keys.key, pause);
 }
 
 template void Destructors::mark<Kind::comm>(MPI_Comm);

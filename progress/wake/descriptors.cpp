@@ -2,6 +2,8 @@
 
 #include <sys/epoll.h>
 
+#include <utility>
+
 #include "progress/loader/patch.hpp"
 
 namespace overlap::progress {
@@ -16,11 +18,12 @@ int (*real_checked_poll)(pollfd*, nfds_t, int, std::size_t);
 int (*real_epoll_wait)(int, epoll_event*, int, int);
 
 int noted(int ready, const void* key, std::span<const pollfd> polled) {
-  // One that stays ready, because the MPI ignores it, must not pass for work.
+  // One that stays ready, because the MPI ignores it, is not in use.
   [[gnu::tls_model("initial-exec")]] static constinit thread_local const void* was_ready = nullptr;
   if (ready > 0) was_ready = key;
-  if (ready == 0 && was_ready == key) was_ready = nullptr, descriptor_was_served();
+  if (ready == 0 && was_ready == key) was_ready = nullptr, engine_hooks.on_socket();
   if (Descriptors::noting && ready >= 0) Descriptors::instance().note(key, polled, ready > 0);
+  engine_turned(false);
   return ready;
 }
 
@@ -36,6 +39,17 @@ int epoll_hook(int set, epoll_event* events, int most, int timeout_ms) {
   const pollfd polled{set, POLLIN, 0};
   return noted(real_epoll_wait(set, events, most, timeout_ms),
                reinterpret_cast<const void*>(std::intptr_t{set}), {&polled, 1});
+}
+
+// Each takes up to six integers or pointers, and returns a number of bytes. The first three send.
+constexpr std::array kTransfers{"send", "sendmsg", "writev", "recv", "recvmsg", "readv"};
+std::array<ssize_t (*)(long, long, long, long, long, long), kTransfers.size()> real_transfers;
+
+template <std::size_t index>
+ssize_t transfer_hook(long a, long b, long c, long d, long e, long f) {
+  const ssize_t bytes = real_transfers[index](a, b, c, d, e, f);
+  if (bytes > 0) (index < 3 ? engine.bytes_sent : engine.bytes_received) += bytes;
+  return bytes;
 }
 
 }  // namespace
@@ -55,18 +69,23 @@ void Descriptors::after_mpi_init() {
   // The look-ups wait for any dlopen in progress, so that these objects at least are whole.
   int whole = 0;
   loader::for_each_object([&](const loader::Object&) { ++whole; });
-  using loader::find_import;
-  if (!find_import(real_poll, "poll", "libc.") ||
-      !find_import(real_checked_poll, "__poll_chk", "libc.") ||
-      !find_import(real_epoll_wait, "epoll_wait", "libc.")) {
-    return;
+  std::vector<loader::Hook> hooks;
+  const auto add = [&](const char* name, auto*& real, auto* hook) {
+    if (loader::find_import(real, name, "libc.")) hooks.emplace_back(name, hook);
+  };
+  add("poll", real_poll, poll_hook);
+  add("__poll_chk", real_checked_poll, checked_poll_hook);
+  add("epoll_wait", real_epoll_wait, epoll_hook);
+  [&]<std::size_t... index>(std::index_sequence<index...>) {
+    (add(kTransfers[index], real_transfers[index], transfer_hook<index>), ...);
   }
-  const loader::Hook hooks[]{
-      {"poll", poll_hook}, {"__poll_chk", checked_poll_hook}, {"epoll_wait", epoll_hook}};
+  (std::make_index_sequence<kTransfers.size()>{});
   loader::for_each_object([&](const loader::Object& object) {
     // One that defines them stands in front of the C library's, and would call itself.
-    const bool defines = object.find("poll") != nullptr || object.find("epoll_wait") != nullptr;
-    if (whole-- > 0 && !defines && !object.file_name().empty()) loader::hook_imports(object, hooks);
+    const auto defines = [&](const loader::Hook& hook) { return object.find(hook.name) != nullptr; };
+    if (whole-- > 0 && std::ranges::none_of(hooks, defines) && !object.file_name().empty()) {
+      loader::hook_imports(object, hooks);
+    }
   });
 }
 

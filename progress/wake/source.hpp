@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "progress/loader/object.hpp"
+#include "progress/wake/engine.hpp"
 
 namespace overlap::progress {
 
@@ -37,11 +38,5 @@ std::span<WakeSource* const> wake_sources();
 enum class Events { no, from_other_nodes, from_all, regardless };
 // Set as MPI_Init begins, if there can be a thread.
 inline constinit Events events_wanted = Events::no;
-
-// A source's hook calls this in each turn of the MPI's progress engine, on whichever thread. It is
-// how a rank notices that it is blocked, and how the thread knows that a poll found work.
-void engine_turned(bool found_work);
-// The same, when the MPI has read or written all that a ready descriptor allowed.
-void descriptor_was_served();
 
 }  // namespace overlap::progress

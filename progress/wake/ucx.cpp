@@ -207,6 +207,7 @@ Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** wor
 
 void Ucx::destroy_worker(void* worker) {
   Ucx& self = instance();
+  before_destroying(worker);
   self.remove(worker);
   {
     const std::lock_guard lock{self.handles_mutex_};

@@ -15,6 +15,7 @@ class Ucx final : public Fabric {
 
   void after_load(const loader::Object& object) override;
 
+  static inline std::add_pointer_t<void(void*)> before_destroying = [](void* /*worker*/) {};
   // Whether a worker exists that only its own thread may use.
   bool has_single_threaded_worker();
 

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "progress/loader/patch.hpp"
+
 namespace overlap::progress {
 namespace {
 
@@ -15,42 +17,49 @@ Deferred& deferred() {
   return *kept;
 }
 
+using FortranHandler = void(MPI_Fint*, int*, ...);
+
+// Only version 6 has the last parameter, and earlier ones do not read it.
+void* create_fortran_handler(int kind, FortranHandler* handler, int language, void* converter) {
+  auto* create = reinterpret_cast<decltype(create_fortran_handler)*>(
+      loader::find_mpi_variable("ompi_errhandler_create"));
+  return create(kind, Handlers<FortranHandler>::stand_in_for(handler), language, converter);
+}
+
 }  // namespace
 
-// Errors are rare, so the fast path, which does not look for them, is simply given up.
 void defer_handler(std::function<void()> handler) {
   const std::lock_guard lock{deferred().mutex};
   deferred().handlers.push_back(std::move(handler));
-  wrappers.has_deferred = true;
-  wrappers.fast = nullptr;
+  wrappers.bell->attention.fetch_or(Bell::kDeferred);
 }
 
-void run_deferred_handlers() {
+void run_deferred_handlers(Bell& bell) {
   for (std::unique_lock lock{deferred().mutex}; !deferred().handlers.empty(); lock.lock()) {
     const std::function<void()> handler = std::move(deferred().handlers.front());
     deferred().handlers.pop_front();
-    wrappers.has_deferred = !deferred().handlers.empty();
+    if (deferred().handlers.empty()) bell.attention.fetch_and(~Bell::kDeferred);
     lock.unlock();
     handler();
   }
 }
 
 void run_handler(const std::function<void()>& handler) {
-  Tracker* const tracker = wrappers.in_use.load();
-  if (tracker == nullptr || this_thread.beside_gate || wrappers.handlers_run_locked ||
-      !is_nested(*tracker)) {
+  Rank* const rank = wrappers.rank.load();
+  Caller* const caller = this_thread.caller;
+  if (rank == nullptr || caller == nullptr || !caller->now().inside() ||
+      rank->handlers_run_locked) {
     return handler();
   }
-  const bool on_full_path = std::exchange(this_thread.on_full_path, false);
-  const bool holds_gate = std::exchange(this_thread.holds_gate, false);
-  this_thread.awaits = false;
-  ++tracker->unfinished_handlers;
-  holds_gate ? tracker->sleeper.release() : tracker->gate.leave();
+  const Role role = caller->now().role();
+  Gate::leave(*caller, role);
   handler();
-  holds_gate ? tracker->gate.hold() : tracker->gate.enter();
-  --tracker->unfinished_handlers;
-  this_thread.on_full_path = on_full_path;
-  this_thread.holds_gate = holds_gate;
+  rank->gate.enter(*caller, role);
+}
+
+void hook_fortran_handlers(const loader::Object& object) {
+  const loader::Hook hook{"ompi_errhandler_create", create_fortran_handler};
+  if (object.file_name().starts_with("libmpi_mpifh")) loader::hook_imports(object, {&hook, 1});
 }
 
 }  // namespace overlap::progress

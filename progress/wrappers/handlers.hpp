@@ -11,21 +11,23 @@
 namespace overlap::progress {
 
 void defer_handler(std::function<void()> handler);
-void run_deferred_handlers();
+void run_deferred_handlers(Bell& bell);
 
 // Runs it as if outside MPI, so that one which throws or leaves by longjmp leaves no call open.
 void run_handler(const std::function<void()>& handler);
 
-template <class Handle>
+// For each loaded object. Open MPI's Fortran bindings make handlers without the C call.
+void hook_fortran_handlers(const loader::Object& object);
+
+// `Function` has the standard's form, or that of MPICH's MPIX_Comm_create_errhandler_x and its kin.
+template <class Function>
 class Handlers {
  public:
-  using Function = void(Handle*, int*, ...);
-
   static Function* stand_in_for(Function* handler) {
-    for (std::size_t i = 0; handler != nullptr && i < kMost; ++i) {
+    for (std::size_t i = 0; handler != nullptr && i < handlers_.size(); ++i) {
       Function* found = nullptr;
       if (handlers_[i].compare_exchange_strong(found, handler) || found == handler) {
-        return stand_in_at(i, std::make_index_sequence<kMost>{});
+        return stand_in_at(i, std::make_index_sequence<handlers_.size()>{});
       }
     }
     if (handler != nullptr) keep_thread_off("the program has too many error handlers");
@@ -33,15 +35,13 @@ class Handlers {
   }
 
  private:
-  static constexpr std::size_t kMost = 16;
-
   template <std::size_t... index>
   static Function* stand_in_at(std::size_t position, std::index_sequence<index...>) {
-    return std::array<Function*, kMost>{stand_in<index>...}[position];
+    return std::array{static_cast<Function*>(stand_in<index>)...}[position];
   }
 
   // Open MPI passes a message and a null beyond the standard's arguments, and MPICH a zero.
-  template <std::size_t index>
+  template <std::size_t index, class Handle>
   static void stand_in(Handle* object, int* code, ...) {
     std::va_list rest;
     va_start(rest, code);
@@ -49,9 +49,8 @@ class Handlers {
     va_end(rest);
     handle(handlers_[index].load(), object, code, extra);
   }
-
+  template <class Handle>
   [[gnu::noinline]] static void handle(Function* handler, Handle* object, int* code, void* extra) {
-    if (this_thread.ignores_errors) return;
     if (this_thread.is_progress_thread) {
       return defer_handler([handler, kept = *object, kept_code = *code]() mutable {
         handler(&kept, &kept_code, "on the progress thread", nullptr);
@@ -60,7 +59,13 @@ class Handlers {
     run_handler([=] { handler(object, code, extra, nullptr); });
   }
 
-  static inline constinit std::array<std::atomic<Function*>, kMost> handlers_{};
+  template <std::size_t index, class Handle>
+  static void stand_in(Handle object, int code, void* state) {
+    const auto call = [=] { handlers_[index].load()(object, code, state); };
+    this_thread.is_progress_thread ? defer_handler(call) : run_handler(call);
+  }
+
+  static inline constinit std::array<std::atomic<Function*>, 16> handlers_{};
 };
 
 }  // namespace overlap::progress

@@ -18,12 +18,11 @@ void check_newer_call(std::string_view name) {
   const auto has = [&](const char* part) { return name.find(part) != name.npos; };
   if (has("Op_create")) wrappers.has_user_op = true;
   const bool posts = has("MPI_I") || has("_init");
-  if (has("Session_init") || has("Async_start") ||
+  if (has("Async_start") || has("Start_progress") || has("errhandler_x") ||
       (posts && (has("educe") || has("can")) && wrappers.has_user_op)) {
     keep_thread_off(std::string{name} +
                     " is newer than the MPI that this library was built with, "
                     "and may let the program's code run beside it");
-    if (has("Session_init")) wrappers.fast = wrappers.in_use = wrappers.tracker = nullptr;
   }
 }
 
@@ -32,7 +31,7 @@ struct NewerCall {
   [[gnu::noinline]] static std::uintptr_t call(Words... words) {
     const MpiFunction& function = newer_functions[newer_index];
     check_newer_call(function.name);
-    return take_full_path<WaitKind::local, Plain, std::uintptr_t>(function, words...);
+    return take_full_path<Plain, std::uintptr_t>(function, words...);
   }
   template <std::size_t index>
   static std::uintptr_t entry(Words... words) {
@@ -52,7 +51,7 @@ void* wrap_newer_function(const char* name, void* address) {
   const std::span used{newer_functions.data(), newer_count};
   const auto position = std::ranges::find(used, address, &MpiFunction::address) - used.begin();
   if (position == kMostNewerFunctions) return nullptr;
-  newer_functions[position] = {name, address};
+  newer_functions[position] = {.name = name, .address = address};
   newer_count = std::max<std::size_t>(newer_count, position + 1);
   using W = std::uintptr_t;
   return NewerCall<W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W>::entry_at(

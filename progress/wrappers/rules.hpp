@@ -1,5 +1,4 @@
-// What the rules share. A rule is what a wrapper does around one family of MPI calls: its apply()
-// gets the call, ready to run, and the call's arguments. rules.cmake assigns them.
+// The rules for calls that leave nothing in flight, and what all rules share.
 #pragma once
 
 #include <climits>
@@ -9,52 +8,97 @@
 
 namespace overlap::progress {
 
-// For calls that programs make in a loop.
-struct Poll : Plain {
-  static bool is_fast(Tracker&, auto...) { return true; }
+// Where some parameters are among a function's. generate.cmake fills it in.
+struct Shape {
+  int rank = -1, source = -1, comm = -1, window = -1, type = -1, op = -1, flag = -1;
 };
 
 // Counts from the end if `position` is negative.
 template <int position>
-auto argument(auto... arguments) {
+[[gnu::always_inline]] inline auto argument(auto... arguments) {
   constexpr int kCount = sizeof...(arguments);
   return std::get<(position + kCount) % kCount>(std::tuple{arguments...});
 }
 
-[[gnu::always_inline]] inline bool is_large(MPI_Count count, MPI_Datatype type) {
-  if (type != this_thread.type) [[unlikely]] {
-    // MPI itself reports a bad datatype, and only once.
-    if (count <= 0 || type == MPI_DATATYPE_NULL) return false;
-    int bytes = 0;
-    if (PMPI_Type_size(type, &bytes) != MPI_SUCCESS) return false;
-    this_thread.type = type;
-    this_thread.type_bytes = bytes == MPI_UNDEFINED ? INT_MAX : bytes;
+struct Quick : Plain {
+  static constexpr bool is_usual(auto...) { return true; }
+};
+
+template <Role role>
+struct As : Plain {
+  static constexpr Role kRole = role;
+};
+
+// For a call that may wait. It notes the ranks that it names, which are the first to be rung.
+template <Shape at>
+struct Names : Plain {
+  static constexpr bool kNames = (at.rank >= 0 || at.source >= 0) && at.comm + at.window > -2;
+
+  [[gnu::always_inline]] static GroupId group(auto... arguments) {
+    return {handle_of(argument<std::max(at.comm, at.window)>(arguments...)), at.window >= 0};
   }
-  return std::min<MPI_Count>(count, INT_MAX) * this_thread.type_bytes >= kLargeBytes;
-}
-
-// Without asking MPI, and so false for a datatype other than the last.
-[[gnu::always_inline]] inline bool known_to_be_small(MPI_Count count, MPI_Datatype type) {
-  return type == this_thread.type && !is_large(count, type);
-}
-
-// MPI gives a freed datatype's handle to the next one.
-struct CommitType {
-  static int apply(Tracker&, auto call, MPI_Datatype*) {
-    this_thread.type = {};
+  [[gnu::always_inline]] static bool is_usual(auto... arguments) {
+    // Even a small transfer may be in a GPU's memory, whose context the thread must then have.
+    if (at.type >= 0 && RankState::gpu_is_loaded()) return false;
+    if constexpr (kNames) return Neighbours::knows(group(arguments...));
+    return true;
+  }
+  [[gnu::always_inline]] static int apply(Caller& caller, auto call, auto... arguments) {
+    if constexpr (kNames) {
+      const std::uint32_t key = group(arguments...).key();
+      caller.address({key, argument<std::max(at.rank, at.source)>(arguments...)});
+      if (at.rank >= 0 && at.source >= 0) caller.address({key, rank(arguments...)}, 1);
+    }
+    const int result = call();
+    if constexpr (at.flag >= 0) {
+      if (this_thread.waiter.has_begun() &&
+          (result != MPI_SUCCESS || *argument<at.flag>(arguments...) != 0)) {
+        this_thread.unfinished |= ThreadState::kEndsWait;
+      }
+    }
+    return result;
+  }
+  static int track(Rank& own, auto call, auto... arguments) {
+    if constexpr (kNames) {
+      if (const Nested ours; !Neighbours::knows(group(arguments...))) {
+        own.neighbours.learn(group(arguments...));
+      }
+    }
     return call();
+  }
+  [[gnu::always_inline]] static int rank(auto... arguments) {
+    return argument<(at.rank >= 0 ? at.rank : at.source)>(arguments...);
   }
 };
 
-// Says whom the present call may wait for, to be rung if it does. The caller has the mutex.
-[[gnu::always_inline]] inline void awaits(Tracker& tracker, const Awaited& awaited) {
-  if (!wrappers.sees_turns) [[unlikely]] {
-    return tracker.for_each_peer(awaited, Waiter::knock_unasked);
+// Nothing shows when a buffered message has left.
+template <Shape at>
+struct SendBuffered : Names<at> {
+  static int apply(Caller& caller, auto call, auto... arguments) {
+    bump(caller.open_requests);
+    return Names<at>::apply(caller, call, arguments...);
   }
-  this_thread.awaited = awaited;
-  this_thread.awaits = true;
-  // A wait for requests may be a loop of tests, and ends when one of them completes.
-  if (!awaited.requests) this_thread.waiter.begin();
-}
+};
+
+struct CreateWindow : Plain {
+  static int track(Rank& own, auto call, auto... arguments) {
+    const int result = call();
+    if (result != MPI_SUCCESS) return result;
+    const Nested ours;
+    const GroupId window{handle_of(*argument<-1>(arguments...)), true};
+    own.tracker.add_window(window.handle, own.neighbours.may_be_elsewhere(window, MPI_ANY_SOURCE));
+    return result;
+  }
+};
+
+struct FreeWindow : Plain {
+  static int track(Rank& own, auto call, MPI_Win* window) {
+    if (window != nullptr) {
+      own.tracker.remove_window(handle_of(*window));
+      own.neighbours.forget({handle_of(*window), true});
+    }
+    return call();
+  }
+};
 
 }  // namespace overlap::progress

@@ -1,4 +1,4 @@
-// Rules for the calls that start, complete and free requests.
+// Rules for the calls that make, start, complete and free requests.
 #pragma once
 
 #include <memory>
@@ -7,14 +7,120 @@
 
 namespace overlap::progress {
 
+// From here up a message to another node needs a handshake or room in a socket, and moving it early
+// saves more than the wake-up costs. The timer serves a smaller one that the MPI has had to queue.
+inline constexpr MPI_Count kLargeBytes = 4096;
+
+// The sizes of the datatypes that a thread has used lately. A stale entry only misjudges the work.
+struct TypeSize {
+  MPI_Datatype type;
+  MPI_Count bytes;
+
+  [[gnu::always_inline]] static TypeSize& entry_for(MPI_Datatype type) {
+    [[gnu::tls_model("initial-exec")]] static constinit thread_local std::array<TypeSize, 8> all{};
+    return all[static_cast<std::uint32_t>(handle_of(type)) * 0x9e3779b1U >> 29];
+  }
+  [[gnu::always_inline]] static bool is_known_to_be_small(MPI_Count count, MPI_Datatype type) {
+    const TypeSize& known = entry_for(type);
+    return known.type == type && std::min(count, kLargeBytes) * known.bytes < kLargeBytes;
+  }
+  static bool is_large(MPI_Count count, MPI_Datatype type) {
+    // MPI itself reports a bad datatype, and only once.
+    if (int bytes = 0; entry_for(type).type != type) {
+      if (type == MPI_DATATYPE_NULL || PMPI_Type_size(type, &bytes) != MPI_SUCCESS) return false;
+      entry_for(type) = {type, bytes == MPI_UNDEFINED ? INT_MAX : bytes};
+    }
+    return !is_known_to_be_small(count, type);
+  }
+};
+
+// MPI gives a freed datatype's handle to the next one.
+struct CommitType : Plain {
+  static void adjust(MPI_Datatype* type) {
+    if (type != nullptr) TypeSize::entry_for(*type) = {};
+  }
+};
+
+inline bool is_users(MPI_Op op) {
+  static const std::array kAll{MPI_SUM,    MPI_MAX,    MPI_MIN,     MPI_PROD, MPI_LAND,
+                               MPI_BAND,   MPI_LOR,    MPI_BOR,     MPI_LXOR, MPI_BXOR,
+                               MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP};
+  return wrappers.has_user_op && std::ranges::find(kAll, op) == kAll.end();
+}
+
+// `demand` is what it makes of the thread, if it may involve a rank that is far.
+template <Shape at, Demand::Bits demand, bool persistent = false>
+struct Post : Names<at> {
+  static constexpr Role kRole = at.window >= 0 ? Role::access : Role::post;
+  static constexpr bool kIsMessage = demand == Demand::kStream;
+
+  [[gnu::always_inline]] static bool is_usual(auto... arguments) {
+    if constexpr (kIsMessage) {
+      return Names<at>::is_usual(arguments...) &&
+             (!Tracker::flags.any_rank_is_far.load(std::memory_order_relaxed) ||
+              TypeSize::is_known_to_be_small(argument<at.type - 1>(arguments...),
+                                             argument<at.type>(arguments...)));
+    }
+    return false;
+  }
+  [[gnu::always_inline]] static int apply(Caller& caller, auto call, auto... arguments) {
+    bump(caller.open_requests);
+    return Names<at>::apply(caller, call, arguments...);
+  }
+  // Others may be the MPI's own, which it completes unseen.
+  static bool matters_in_callback(auto... arguments) {
+    if constexpr (at.op >= 0) return is_users(argument<at.op>(arguments...));
+    return false;
+  }
+  static int track(Rank& own, auto call, auto... arguments) {
+    const int result = Names<at>::track(own, call, arguments...);
+    if (result != MPI_SUCCESS) return result;
+    const Operation operation{is_far(own, arguments...) ? demand : 0, persistent,
+                              matters_in_callback(arguments...)};
+    if (operation.demand != 0 || operation.runs_user_code) {
+      own.tracker.add(handle_of(*argument<-1>(arguments...)), operation);
+    }
+    return result;
+  }
+
+  static bool is_far(Rank& own, auto... arguments) {
+    // A GPU's copy engine, like a network card, moves a message that has been started for nothing.
+    const bool all_are = Tracker::flags.node_is_far || (kIsMessage && own.state.uses_gpu());
+    if (!all_are && own.neighbours.are_whole_job()) return false;
+    const Nested ours;
+    if constexpr (kIsMessage) {
+      if (!TypeSize::is_large(argument<at.type - 1>(arguments...), argument<at.type>(arguments...))) {
+        return false;
+      }
+    }
+    if constexpr (Names<at>::kNames) {
+      const int rank = Post::rank(arguments...);
+      return rank != MPI_PROC_NULL &&
+             (all_are || own.neighbours.may_be_elsewhere(Post::group(arguments...), rank));
+    } else if constexpr (at.comm >= 0) {
+      return all_are || own.neighbours.may_be_elsewhere(Post::group(arguments...), MPI_ANY_SOURCE);
+    }
+    return true;
+  }
+};
+
+// The requests of a call that takes one, or a count and an array.
+[[gnu::always_inline]] inline std::span<MPI_Request> requests_of(MPI_Request* one, auto...) {
+  return {one, one != nullptr ? 1U : 0U};
+}
+[[gnu::always_inline]] inline std::span<MPI_Request> requests_of(int count, MPI_Request* all,
+                                                                 auto...) {
+  return {all, count > 0 && all != nullptr ? static_cast<std::size_t>(count) : 0};
+}
+
 // A copy of a call's handles, which MPI may overwrite.
 class Handles {
  public:
-  Handles(const MPI_Request* requests, int count) {
-    if (count > std::ssize(few_)) many_.reset(new MPI_Request[count]);
-    count == 1 ? void(few_[0] = *requests) : void(std::copy_n(requests, count, data()));
+  explicit Handles(std::span<MPI_Request> requests) {
+    if (requests.size() > few_.size()) many_.reset(new MPI_Request[requests.size()]);
+    std::ranges::copy(requests, data());
   }
-  Requests::Handle operator[](int position) { return handle_of(data()[position]); }
+  Tracker::Handle operator[](std::size_t position) { return handle_of(data()[position]); }
 
  private:
   MPI_Request* data() { return many_ ? many_.get() : few_.data(); }
@@ -23,129 +129,100 @@ class Handles {
   std::unique_ptr<MPI_Request[]> many_;
 };
 
-struct StartAll : Completion {
-  static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests) {
-    if (count <= 0 || requests == nullptr) return call();
-    Handles before{requests, count};
+// The base of rules that also apply in callbacks, which may finish the program's requests.
+template <Shape at>
+struct OnRequests : Names<at> {
+  static bool matters_in_callback(auto...) { return Tracker::flags.any_request; }
+};
+
+struct Start : OnRequests<Shape{}> {
+  static constexpr Role kRole = Role::post;
+
+  static bool is_usual(auto...) { return false; }  // It may start a reduction, in the present modes.
+  static int track(Rank& own, auto call, auto... arguments) {
+    if (!Tracker::flags.any_request) return call();
+    const std::span requests = requests_of(arguments...);
+    Handles before{requests};
     const int result = call();
-    const std::lock_guard lock{tracker.mutex};
-    if (tracker.requests.empty()) return result;
-    for (int i = 0; i < count; ++i) {
-      // Open MPI replaces a buffered send that is started again while it is still in flight.
-      const Requests::Handle after = handle_of(requests[i]);
-      if (after != before[i]) tracker.requests.rename(before[i], after);
-      tracker.requests.start(after);
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      own.tracker.start(before[i], handle_of(requests[i]));
     }
-    tracker.publish();
     return result;
   }
 };
 
-struct Start : Completion {
-  static int apply(Tracker& tracker, auto call, MPI_Request* request) {
-    return StartAll::apply(tracker, call, 1, request);
-  }
-};
-
-struct FreeRequest : Completion {
-  static int apply(Tracker& tracker, auto call, MPI_Request* request) {
-    if (request != nullptr) {
-      const std::lock_guard lock{tracker.mutex};
-      // It may still be in flight, with nothing to show when it ends.
-      if (tracker.requests.forget(handle_of(*request)))
-        tracker.add_untracked(tracker.with_anyone());
-      tracker.publish();
-    }
+// It stays among the thread's open requests, since it may still be in flight.
+struct FreeRequest : OnRequests<Shape{}> {
+  static bool is_usual(auto...) { return !Tracker::flags.any_request; }
+  static int track(Rank& own, auto call, MPI_Request* request) {
+    if (request != nullptr) own.tracker.forget(handle_of(*request));
     return call();
   }
 };
 
-// The requests that a call completed.
-struct Finished {
-  int count;                       // May be MPI_UNDEFINED, which is negative.
-  const int* positions = nullptr;  // Null for the first `count`.
-};
-
-// Runs a wait or a test. `finished` is asked only after it has succeeded.
-int completing(Tracker& tracker, auto call, int count, MPI_Request* requests, auto finished) {
-  std::unique_lock lock{tracker.mutex};
-  if (tracker.requests.counts().active == 0 || count <= 0 || requests == nullptr) {
-    lock.unlock();
-    return call();
+// For a wait or a test. `Rule` says which requests it has completed, once it has succeeded.
+template <Shape at, class Rule>
+struct Completing : OnRequests<at> {
+  [[gnu::always_inline]] static bool is_usual(auto...) {
+    return !Tracker::flags.any_active.load(std::memory_order_relaxed);
   }
-  Handles before{requests, count};
-  const Requests::Serial serial = tracker.requests.serial();
-  if (!this_thread.is_progress_thread) awaits(tracker, {.requests = true});
-  lock.unlock();
-  const int result = call();
-  const Finished done = result == MPI_SUCCESS ? finished() : Finished{count};
-  if (done.count <= 0) return result;
-  lock.lock();
-  for (int i = 0; i < done.count; ++i) {
-    const int position = done.positions != nullptr ? done.positions[i] : i;
+  static int track(Rank& own, auto call, auto... arguments) {
+    if (is_usual()) return call();
+    const std::span requests = requests_of(arguments...);
+    Handles before{requests};
+    const Tracker::Serial serial = own.tracker.serial();
+    const int result = call();
+    const auto complete = [&](std::size_t i) { own.tracker.complete(before[i], serial); };
+    if (result == MPI_SUCCESS) Rule::for_each_completed(complete, arguments...);
     // After an error, only a changed handle shows that its request is over.
-    if (result != MPI_SUCCESS && handle_of(requests[position]) == before[position]) continue;
-    tracker.requests.complete(before[position], serial);
-  }
-  tracker.publish();
-  this_thread.waiter.begin();
-  return result;
-}
-
-// A wait or a test is fast if no request is tracked. Only the program changes that count.
-struct Completing : Completion {
-  static bool is_fast(Tracker& tracker, auto...) { return tracker.requests.counts().active == 0; }
-};
-
-struct WaitAll : Completing {
-  static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests, MPI_Status*) {
-    return completing(tracker, call, count, requests, [=] { return Finished{count}; });
+    for (std::size_t i = 0; result != MPI_SUCCESS && i < requests.size(); ++i) {
+      if (handle_of(requests[i]) != before[i]) complete(i);
+    }
+    return result;
   }
 };
 
-struct WaitOne : Completing {
-  static int apply(Tracker& tracker, auto call, MPI_Request* request, MPI_Status* status) {
-    return WaitAll::apply(tracker, call, 1, request, status);
+template <Shape at>
+struct Complete : Completing<at, Complete<at>> {
+  [[gnu::always_inline]] static bool has_completed(auto... arguments) {
+    if constexpr (at.flag >= 0) return *argument<at.flag>(arguments...) != 0;
+    return true;
+  }
+  static void for_each_completed(auto visit, auto... arguments) {
+    const std::size_t count = has_completed(arguments...) ? requests_of(arguments...).size() : 0;
+    for (std::size_t i = 0; i < count; ++i) visit(i);
+  }
+  [[gnu::always_inline]] static int apply(Caller& caller, auto call, auto... arguments) {
+    const std::span requests = requests_of(arguments...);
+    const long null_before = std::ranges::count(requests, wrappers.null_request);
+    const int result = Names<at>::apply(caller, call, arguments...);
+    if (result == MPI_SUCCESS && has_completed(arguments...)) {
+      bump(caller.open_requests, null_before - std::ranges::count(requests, wrappers.null_request));
+    }
+    return result;
   }
 };
 
-struct WaitAny : Completing {
-  static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests, int* position,
-                   MPI_Status*) {
-    return completing(tracker, call, count, requests, [=] {
-      return Finished{*position >= 0 ? 1 : 0, position};
-    });
+// Its third argument is the position of any, or the number of some. Both may be MPI_UNDEFINED, which
+// is negative.
+template <Shape at>
+struct CompleteSome : Completing<at, CompleteSome<at>> {
+  [[gnu::always_inline]] static void for_each_completed(auto visit, auto... arguments) {
+    const int third = *argument<2>(arguments...);
+    if constexpr (sizeof...(arguments) == 4 || at.flag == 3) {
+      if (third >= 0) visit(third);
+    } else {
+      for (int i = 0; i < third; ++i) visit(argument<3>(arguments...)[i]);
+    }
   }
-};
-
-struct TestAll : Completing {
-  static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests, int* done,
-                   MPI_Status*) {
-    return completing(tracker, call, count, requests,
-                      [=] { return Finished{*done != 0 ? count : 0}; });
-  }
-};
-
-struct Test : Completing {
-  static int apply(Tracker& tracker, auto call, MPI_Request* request, int* done,
-                   MPI_Status* status) {
-    return TestAll::apply(tracker, call, 1, request, done, status);
-  }
-};
-
-struct TestAny : Completing {
-  static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests, int* position,
-                   int* done, MPI_Status*) {
-    return completing(tracker, call, count, requests, [=] {
-      return Finished{*done != 0 && *position >= 0 ? 1 : 0, position};
-    });
-  }
-};
-
-struct Some : Completing {
-  static int apply(Tracker& tracker, auto call, int count, MPI_Request* requests, int* done,
-                   int* positions, MPI_Status*) {
-    return completing(tracker, call, count, requests, [=] { return Finished{*done, positions}; });
+  [[gnu::always_inline]] static int apply(Caller& caller, auto call, auto... arguments) {
+    const int result = Names<at>::apply(caller, call, arguments...);
+    const auto count = [&](int position) {
+      const bool is_freed = argument<1>(arguments...)[position] == wrappers.null_request;
+      bump(caller.open_requests, is_freed ? -1 : 0);
+    };
+    if (result == MPI_SUCCESS) for_each_completed(count, arguments...);
+    return result;
   }
 };
 

@@ -1,49 +1,87 @@
-// What a wrapper reads on every call, in places that it reaches with one load. Process owns all
-// that they point to, and sets them.
+// What a wrapper needs, with what it reads on every call in places that it reaches with one load.
 #pragma once
 
+#include <algorithm>
+#include <functional>
+#include <optional>
 #include <utility>
 
+#include "progress/report/recorder.hpp"
+#include "progress/thread/rank_state.hpp"
+#include "progress/thread/veto.hpp"
+#include "progress/tracking/neighbours.hpp"
 #include "progress/tracking/tracker.hpp"
 
 namespace overlap::progress {
 
+// Made at MPI_Init and never destroyed.
+struct Rank {
+  Rank(const NodeRegistry& registry, bool rings)
+      : gate{registry.own_bell()}, neighbours{registry, rings} {}
+
+  Gate gate;
+  Sleeper sleeper{gate};
+  Neighbours neighbours;
+  Tracker tracker{sleeper, !neighbours.are_whole_job()};
+  RankState state;
+  Recorder recorder{gate, neighbours};
+  bool sees_turns = true;            // Whether any hook runs in each turn of the MPI's engine.
+  bool handlers_run_locked = false;  // Then our thread would block inside MPI during one.
+};
+
+// What the calls that begin and end MPI need of the process.
+class Lifecycle {
+ public:
+  // `asked` is empty for a plain MPI_Init, and `as_asked` makes the program's own call.
+  virtual int initialize(int* argc, char*** argv, std::optional<int> asked, int* provided,
+                         const std::function<int()>& as_asked) = 0;
+  virtual int finalize(int (*real)()) = 0;
+  [[nodiscard]] virtual int visible_level() const = 0;
+  virtual void before_exit() = 0;  // Or MPI_Abort.
+  // Says once why there was no progress, unless this library has seen MPI_Init.
+  virtual void explain(const char* reason) = 0;
+
+ protected:
+  ~Lifecycle() = default;
+};
+
+// Reading the clock takes as long as a turn of the engine or a test. So it is read about once in
+// each Waiter::kPatience, and at least once in so many of those.
+struct Pace {
+  static constexpr int kMostSteps = 64;
+
+  // Returns the steps until the next reading.
+  int next(Time now) {
+    const Duration gap = now - std::exchange(last, now) + 1ns;
+    return steps = static_cast<int>(std::clamp<long>(steps * Waiter::kPatience / gap, 1, kMostSteps));
+  }
+
+  int steps;
+  Time last;
+};
+
 struct ThreadState {
-  bool on_full_path;  // Or it is our thread, or runs our own code; see is_nested().
-  bool beside_gate;   // The latter two.
-  bool holds_gate;    // For the present call, in place of entering it.
-  bool in_file_call;
-  bool is_progress_thread;
-  bool initialized_mpi;
-  bool ignores_errors;  // Ours, while it asks about the program's requests.
-  bool found_work;      // Ours: a wake source's hook has said so.
-  bool awaits;          // Whether `awaited` describes the present call.
-  Awaited awaited;
+  // The bits of `unfinished`: why the present call cannot simply return.
+  enum : std::uint8_t { kWasBlocked = 1, kEndsWait = 2 };
+
+  Caller* caller;  // Null before its first call, and while it runs our own code.
+  std::uint8_t unfinished;
+  bool runs_our_code, is_progress_thread, in_file_call;
+  Pace turns, tests;
+  int until_test_check;
   Waiter waiter;
-  Clock::time_point wait_began;  // For `observe`, if nothing had arrived before it.
-  unsigned turns;                // Of MPI's engine.
-  std::uint64_t calls_seen;      // Bell::calls, a few turns ago.
-  // The last datatype whose size was asked. A stale entry only misjudges the work.
-  MPI_Datatype type;
-  int type_bytes;
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread{};
 
 struct WrapperState {
+  Lifecycle* lifecycle = nullptr;  // Set before the program can reach a wrapper.
   // From MPI_Init to MPI_Finalize, which MPI orders against all calls that use it; cleared in the
   // child of a fork.
-  std::atomic<Tracker*> tracker{nullptr};
-  // The same, but null while a benchmark bypasses the wrappers,
-  std::atomic<Tracker*> in_use{nullptr};
-  // and also while calls need more than the fast path does.
-  std::atomic<Tracker*> fast{nullptr};
-  std::atomic<bool> has_deferred{false};  // An error handler waits for the program's next call.
-  std::atomic<bool> has_user_op{false}, self_has_handler{false};
-
-  // These are written inside MPI_Init, or by the first progress_init.
-  bool timed = false, observes = false;
-  bool handlers_run_locked = false;  // Then our thread would block inside MPI during one.
-  bool sees_turns = true;            // Whether the MPI calls engine_turned().
+  std::atomic<Rank*> rank{nullptr};
+  // Set before any thread has a caller.
+  Bell* bell = nullptr;
+  MPI_Request null_request{};
+  std::atomic<bool> has_user_op{false};
 };
 inline constinit WrapperState wrappers;
 
@@ -51,26 +89,26 @@ inline constinit WrapperState wrappers;
 class Nested {
  public:
   Nested()
-      : was_{std::exchange(this_thread.on_full_path, true)},
-        was_beside_{std::exchange(this_thread.beside_gate, true)} {}
+      : caller_{std::exchange(this_thread.caller, nullptr)},
+        was_ours_{std::exchange(this_thread.runs_our_code, true)} {}
   ~Nested() {
-    this_thread.on_full_path = was_;
-    this_thread.beside_gate = was_beside_;
+    this_thread.caller = caller_;
+    this_thread.runs_our_code = was_ours_;
   }
   Nested(const Nested&) = delete;
   Nested& operator=(const Nested&) = delete;
 
  private:
-  bool was_, was_beside_;
+  Caller* caller_;
+  bool was_ours_;
 };
 
-// MPI-IO and callbacks re-enter. The fast path leaves its mark only in the gate.
-inline bool is_nested(const Tracker& tracker) {
-  return this_thread.on_full_path ||
-         (tracker.gate.entry() == Gate::Entry::plain && tracker.gate.inside());
+// From now on the wrappers serve this rank, and the MPI's engine reports to them.
+void open_wrappers(Rank& rank);
+// The calling thread's next call, and any thread's next on the full path, goes straight to MPI.
+inline void close_wrappers() {
+  wrappers.rank = nullptr;
+  this_thread.caller = nullptr;
 }
-
-// Keeps the thread out of MPI for good, and says why: for a reason that the program has given.
-void keep_thread_off(const std::string& reason);
 
 }  // namespace overlap::progress

@@ -11,7 +11,6 @@
 #include "progress/wrappers/rules_callbacks.hpp"
 #include "progress/wrappers/rules_lifecycle.hpp"
 #include "progress/wrappers/rules_requests.hpp"
-#include "progress/wrappers/rules_rma.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
@@ -34,16 +33,16 @@ using namespace overlap::progress;
 // One wrapper serves both names. A profiler defines the first, and comes here through the second.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameter lists.
 #define OVERLAP_UNWRAP(...) __VA_ARGS__
-#define OVERLAP_WRAP(name, always, kind, rule, parameters, ...)                               \
-  static constinit MpiFunction real_##name{#name, nullptr, always};                           \
+#define OVERLAP_WRAP(name, kind, rule, parameters, ...)                               \
+  static constinit MpiFunction real_##name{#name, CallKind::kind, role_of<OVERLAP_UNWRAP rule>(CallKind::kind)};                           \
   using name##_t = Signature<decltype(P##name)>::Result;                                      \
   extern "C" name##_t(P##name) parameters {                                                   \
-    return dispatch<WaitKind::kind, OVERLAP_UNWRAP rule, name##_t>(real_##name __VA_OPT__(, ) \
+    return dispatch<CallKind::kind, OVERLAP_UNWRAP rule, name##_t>(real_##name __VA_OPT__(, ) \
                                                                        __VA_ARGS__);          \
   }
 #include "wrappers.inc"
 #undef OVERLAP_WRAP
-#define OVERLAP_WRAP(name, always, kind, rule, ...) \
+#define OVERLAP_WRAP(name, kind, rule, ...) \
   {&real_##name, reinterpret_cast<void*>(P##name), std::is_same_v<OVERLAP_UNWRAP rule, Harmless>},
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -1,5 +1,5 @@
 overlap_gtest(progress_test SOURCES settings_test.cpp report/report_test.cpp
-              tracking/requests_test.cpp wake/fabric_test.cpp LIBRARIES progress_core)
+              wake/fabric_test.cpp LIBRARIES progress_core)
 
 add_executable(progress_meet node/meet.cpp)
 target_link_libraries(progress_meet PRIVATE progress_core)

@@ -1,5 +1,5 @@
 // A blocked rank's decisions, against a bell whose other side the test plays.
-#include "progress/wake/doorbell.hpp"
+#include "progress/node/doorbell.hpp"
 
 #include <gtest/gtest.h>
 

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <random>
 
-#include "progress/wake/doorbell.hpp"
+#include "progress/node/doorbell.hpp"
 #include "tests/progress/eventually.hpp"
 
 namespace overlap::progress {

@@ -8,7 +8,7 @@
 
 #include "progress/thread/gate.hpp"
 #include "progress/thread/sleeper.hpp"
-#include "progress/wake/doorbell.hpp"
+#include "progress/node/doorbell.hpp"
 
 namespace overlap::progress {
 namespace {

@@ -1,15 +1,18 @@
-// The C boundary: exceptions become codes here.
+// The ways into the library, beside the wrappers: the public calls, whose exceptions become codes
+// here, the dynamic linker, and the port.
 #include <array>
 #include <set>
 
 #include "progress/error.hpp"
-#include "progress/process.hpp"
+#include "progress/loader/port.hpp"
+#include "progress/process/session.hpp"
 #include "progress/progress.h"
 
 namespace {
 
 using overlap::progress::Error;
-using overlap::progress::Process;
+using overlap::progress::Lifetime;
+using overlap::progress::Session;
 
 // For each code, the latest cause. Any thread stores a text that is complete and never freed.
 std::array<std::atomic<const char*>, PROGRESS_ERR_SYSTEM + 1> causes{
@@ -35,7 +38,7 @@ int remember(int code, const char* cause) noexcept try {
 template <class Call>
 int guarded(Call call) noexcept {
   try {
-    call(Process::instance());
+    call(Session::instance());
     return PROGRESS_SUCCESS;
   } catch (const Error& error) {
     return remember(error.code(), error.what());
@@ -46,36 +49,38 @@ int guarded(Call call) noexcept {
   }
 }
 
+[[gnu::constructor]] void at_load() { Lifetime::instance().loads.before_constructors(nullptr); }
+
 }  // namespace
 
 int progress_init() { return progress_init_with(nullptr); }
 
 int progress_init_with(const progress_options* options) {
-  return guarded([&](Process& process) { process.init(options); });
+  return guarded([&](Session& session) { session.init(options); });
 }
 
 int progress_start() {
-  return guarded([](Process& process) { process.start(); });
+  return guarded([](Session& session) { session.start(); });
 }
 
 int progress_stop() {
-  return guarded([](Process& process) { process.stop(); });
+  return guarded([](Session& session) { session.stop(); });
 }
 
 int progress_finalize() {
-  return guarded([](Process& process) { process.finalize(); });
+  return guarded([](Session& session) { session.finalize(); });
 }
 
 int progress_set_placement(int placement) {
-  return guarded([&](Process& process) { process.set_placement(placement); });
+  return guarded([&](Session& session) { session.set_placement(placement); });
 }
 
 int progress_set_hook(void (*hook)(void*), void* argument) {
-  return guarded([&](Process& process) { process.set_hook(hook, argument); });
+  return guarded([&](Session& session) { session.set_hook(hook, argument); });
 }
 
 int progress_get_stats(progress_stats* stats) {
-  return guarded([&](Process& process) {
+  return guarded([&](Session& session) {
     // When the struct grows, this stays the size of the first release's, and the copy below stops
     // at the caller's size.
     if (stats == nullptr || stats->size < sizeof *stats) {
@@ -83,10 +88,25 @@ int progress_get_stats(progress_stats* stats) {
       overlap::progress::notice(problem);
       throw Error{PROGRESS_ERR_SETTING, problem};
     }
-    *stats = process.stats();
+    *stats = session.stats();
   });
 }
 
 const char* progress_strerror(int code) {
   return code >= 0 && code < std::ssize(causes) ? causes[code].load() : "unknown libprogress error";
+}
+
+// Where the preload is there, it gets this call and passes it on; see preload/entry.cpp.
+extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
+  // Also before our own constructors, since a tool's may come first and look up MPI's functions.
+  if (environ != nullptr) Lifetime::instance().loads.before_constructors(__builtin_return_address(0));
+}
+
+const overlap::loader::Port* progress_private_port(const char* revision) {
+  static constexpr overlap::loader::Port kPort{
+      .abi = OVERLAP_ABI,
+      .before_constructors = [](const void* at) { Lifetime::instance().loads.before_constructors(at); },
+      .explain = [](const char* reason) { Lifetime::instance().explain(reason); },
+      .claim_thread = [] { Lifetime::instance().claim_thread(); }};
+  return std::strcmp(revision, overlap::loader::kPortRevision) == 0 ? &kPort : nullptr;
 }

@@ -1,4 +1,4 @@
-#include "progress/wake/bell.hpp"
+#include "progress/node/bell.hpp"
 
 #include <arpa/inet.h>
 #include <linux/filter.h>
@@ -70,11 +70,8 @@ bool Bell::ring() const {
   return sent;
 }
 
-void Bell::add_unserved(Clock::time_point begin, Clock::time_point end) {
-  const Duration::rep last = end.time_since_epoch().count();
-  Duration::rep counted = unserved_until.load();
-  while (counted < last && !unserved_until.compare_exchange_weak(counted, last)) continue;
-  if (counted < last) unserved += last - std::max(counted, begin.time_since_epoch().count());
+void Bell::answer() {
+  if (knock.exchange(kNoKnock) == kLenderSleeps) futex_wake(knock);
 }
 
 }  // namespace overlap::progress

@@ -1,4 +1,4 @@
-// Futexes that also work in shared memory, which std::atomic::wait does not promise.
+// Time, and futexes that also work in shared memory, which std::atomic::wait does not promise.
 #pragma once
 
 #include <linux/futex.h>
@@ -13,10 +13,26 @@
 
 namespace overlap::progress {
 
+using namespace std::chrono_literals;
+
 using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
 using Duration = Clock::duration;
 inline constexpr Duration kForever = Duration::max();
-inline constexpr Clock::time_point kNever = Clock::time_point::max();
+inline constexpr Time kNever = Time::max();
+
+// Two cache lines, because adjacent lines are prefetched in pairs.
+inline constexpr std::size_t kNoFalseSharing = 128;
+
+// For a counter with one writer at a time, which needs no locked instruction.
+template <class T>
+[[gnu::always_inline]] inline void bump(std::atomic<T>& counter, std::type_identity_t<T> step = 1) {
+  counter.store(counter.load(std::memory_order_relaxed) + step, std::memory_order_relaxed);
+}
+
+inline long knob(const char* n, long d) { const char* v = getenv(n); return v ? atol(v) : d; }
+// The nodes of a cluster agree on the time of day, but not on when they booted.
+inline Duration time_of_day() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 inline timespec as_timespec(Duration time) {
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time);

@@ -5,6 +5,8 @@
 
 #include <functional>
 
+#include "progress/base/futex.hpp"
+
 namespace overlap::progress {
 
 // A thread on which none of the program's signal handlers run. Its stack does not follow
@@ -12,8 +14,6 @@ namespace overlap::progress {
 // which glibc would take out of it.
 class Thread {
  public:
-  static constexpr std::size_t kStackBytes = 8 << 20;
-
   // Throws std::system_error.
   explicit Thread(std::function<void()> run);
   ~Thread() { pthread_join(handle_, nullptr); }
@@ -26,6 +26,12 @@ class Thread {
   std::function<void()> run_;
   pthread_t handle_{};
 };
+
+inline Duration cpu_time(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
+  timespec used{};
+  clock_gettime(clock, &used);
+  return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+}
 
 // Names the calling thread, and makes its short sleeps end on time and preempt the computation. A
 // refusal only costs latency.

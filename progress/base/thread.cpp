@@ -1,4 +1,4 @@
-#include "progress/thread/setup.hpp"
+#include "progress/base/thread.hpp"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -26,6 +26,8 @@ struct SchedulingAttributes {
 // Since Linux 6.12, a waking thread with a shorter slice than the running one preempts it. This is
 // long enough for a whole burst, so that the thread is seldom descheduled inside MPI.
 constexpr std::uint64_t kSliceNs = 500'000;
+
+constexpr std::size_t kStackBytes = 8 << 20;
 
 }  // namespace
 
