@@ -10,6 +10,8 @@
 #include <climits>
 #include <cstdint>
 #include <ctime>
+#include <cstdio>
+#include <cstdlib>
 
 namespace overlap::progress {
 

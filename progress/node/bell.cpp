@@ -56,7 +56,9 @@ int open_bell_socket(BellAddress& address) {
 
 bool bell_socket_is_open() { return inode_of(ringing_socket.load()) == its_inode.load(); }
 
-bool Bell::ring() const {
+bool Bell::ring() {
+  ++rings;
+  if (sleeps_on_futex) return futex_wake(rings), true;
   sockaddr_un to{AF_UNIX, {}};
   std::memcpy(to.sun_path, address.name, sizeof address.name);
   const int programs_errno = errno;

@@ -44,6 +44,12 @@ struct Bell {
 
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> knock;
   std::atomic<Time> leased_until;  // See Lease.
+  std::atomic<Duration> least_burst;  // For the present loan.
+  std::atomic<int> lent_cpu;       // Plus one, while the thread has been left there. Needs a Lease.
+  // Whether the thread sleeps on `rings` rather than its socket, which is quicker but hears no
+  // network. Both are sequentially consistent: the thread sees a ring, or the ring sees the change.
+  std::atomic<bool> sleeps_on_futex;
+  std::atomic<std::uint32_t> rings;
   // Written by the thread, as hints.
   std::atomic<std::uint32_t> worked;  // Bursts that found work.
   std::atomic<std::uint8_t> busiest;  // Of `callers`, the one that other ranks should watch.
@@ -61,7 +67,7 @@ struct Bell {
   Record record;
 
   // From any process of the job. Returns whether it was sent.
-  bool ring() const;  // NOLINT(modernize-use-nodiscard): a full socket wakes the thread anyway.
+  bool ring();  // NOLINT(modernize-use-nodiscard): a full socket wakes the thread anyway.
   // From the thread: the knock has been served.
   void answer();
 };

@@ -23,7 +23,8 @@ bool Waiter::is_due(Call call, Time now) {
   if (has_begun()) return now >= next_look_;
   begin_ = last_work_ = now;
   next_look_ = now + kPatience + patience();
-  return false;
+  // In a series of calls that each need the same absent rank, patience would be a third of the time.
+  return helped_ != nullptr && helped_->caller().now() == peers_call_ && patience() == Duration{};
 }
 
 Peer* Waiter::look(std::span<Peer* const> named, std::span<Peer> all, Time now, bool may_lend) {
@@ -34,6 +35,7 @@ Peer* Waiter::look(std::span<Peer* const> named, std::span<Peer> all, Time now, 
   is_dear_ |= !may_lend;
   next_look_ = now + gap(now);
   was_first_named_ = !named.empty() && peer == named.front();
+  if (peer == nullptr && std::exchange(was_long_, false)) next_look_ = now;
   if (peer == nullptr) return nullptr;
   if (peer->bell->help.load() == Help::none || peer->bell->holds.load() != 0) return peer;
   if (ring(*peer, now, may_lend) && (!is_dear_ || was_answered_with_work())) {
@@ -71,7 +73,16 @@ bool Waiter::ring(Peer& peer, Time now, bool may_lend) {
   const std::uint32_t work = bell.worked.load();
   const Call its_call = peer.caller().now();
   if (std::uint32_t none = Bell::kNoKnock; lends) {
-    const Loan loan = lend_this_core(bell);
+    // So a rank that goes on to compute has the next tick of one other's thread at most.
+    if (Peer* const last = std::exchange(guest_, &peer); last != &peer && last != nullptr) {
+      send_home(*last->bell);
+    }
+    // Some MPIs do not show when a poll has taken a small message, so the thread stops too soon. In
+    // a long wait for one rank that stays away, it may as well have the core nearly all the time.
+    const bool is_long = was_first_named_ && call_.role() != Role::test && rung_ == &peer &&
+                         its_call == peers_call_ && gap(now) >= kMostPatience;
+    const Loan loan = lend_this_core(bell, is_long ? kMostPatience : Duration{});
+    was_long_ |= is_long;
     if (loan == Loan::refused) peer.refuses_loans.store(true);
     if (loan != Loan::made) return false;
   } else if (bell.knock.compare_exchange_strong(none, Bell::kRung)) {
@@ -102,6 +113,7 @@ bool Waiter::end() {
     const Duration most = is_dear_ ? kMostWhenDear : kMostPatience;
     patience() = helped ? Duration{} : std::min(2 * patience() + kPatience, most);
   }
+  helped_ = helped && found_work ? rung_ : nullptr;
   begin_ = {}, rung_ = nullptr, in_round_ = 0, rings_since_work_ = 0, is_dear_ = false;
   return helped;
 }

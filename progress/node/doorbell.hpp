@@ -44,6 +44,7 @@ class Waiter {
   bool end();
 
   [[nodiscard]] bool has_begun() const { return begin_ != Time{}; }
+  [[nodiscard]] bool is_blocked(Time now) const { return begin_ != now || rung_ != nullptr; }
   [[nodiscard]] Call call() const { return call_; }
   [[nodiscard]] Time begin() const { return begin_; }
   [[nodiscard]] Time next_look() const { return next_look_; }
@@ -58,12 +59,15 @@ class Waiter {
   std::array<Duration, kRoles> patience_{};  // Beyond kPatience.
   std::size_t turn_ = 0;                     // Among all peers.
 
+  Peer* guest_ = nullptr;  // Its thread was the last to have this core.
+  Peer* helped_ = nullptr;  // Its thread ended the last wait.
+
   // The present wait.
   Call call_{};
   Time begin_{}, last_work_{}, next_look_{};
   std::size_t in_round_ = 0;
   int rings_since_work_ = 0;
-  bool is_dear_ = false;
+  bool is_dear_ = false, was_long_ = false;
   bool was_first_named_ = false;  // The latest look has rung the rank that was named last.
   // Its last ring, and how things stood before that.
   Peer* rung_ = nullptr;

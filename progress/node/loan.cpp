@@ -32,12 +32,24 @@ Lease::Lease(Bell& bell) : bell_{bell} {
 }
 
 Lease::~Lease() {
-  if (!*this) return;
-  std::ignore = move_to(bell_.home);
-  bell_.leased_until.compare_exchange_strong(until_, Time{});
+  if (*this) bell_.leased_until.compare_exchange_strong(until_, Time{});
 }
 
-bool Lease::move_to(const cpu_set_t& cpus) const {
+bool Lease::move_to(int cpu) const {
+  if (bell_.lent_cpu.exchange(cpu + 1) == cpu + 1) return true;
+  cpu_set_t one{};
+  CPU_SET(cpu, &one);
+  if (bind(one)) return true;
+  send_home();
+  return false;
+}
+
+void Lease::send_home() const {
+  std::ignore = bind(bell_.home);
+  bell_.lent_cpu = 0;
+}
+
+bool Lease::bind(const cpu_set_t& cpus) const {
   return bell_.help.load() == Help::lend && bell_.pid_namespace == own_pid_namespace() &&
          bell_.pid_namespace != 0 && thread_lives(bell_) &&
          sched_setaffinity(bell_.thread_id, sizeof cpus, &cpus) == 0;
@@ -62,13 +74,12 @@ Lendable::~Lendable() {
   pthread_mutex_unlock(&bell_.thread_lock);
 }
 
-Loan lend_this_core(Bell& bell) {
+Loan lend_this_core(Bell& bell, Duration least_burst) {
   const Lease lease{bell};
   if (!lease) return Loan::taken;
-  cpu_set_t here{};
-  CPU_SET(sched_getcpu(), &here);
-  if (!lease.move_to(here)) return Loan::refused;
+  if (!lease.move_to(sched_getcpu())) return Loan::refused;
 
+  bell.least_burst = least_burst;
   std::uint32_t knock = Bell::kNoKnock;
   if (!bell.knock.compare_exchange_strong(knock, Bell::kLent)) return Loan::taken;
   // The thread usually preempts this one at once, and has answered when the ring returns.
@@ -76,13 +87,25 @@ Loan lend_this_core(Bell& bell) {
   if (bell.ring() && bell.knock.compare_exchange_strong(knock, Bell::kLenderSleeps)) {
     futex_wait(bell.knock, Bell::kLenderSleeps, Lease::kLongestLoan);
   }
+  if (!bell.sleeps_on_futex.load() || bell.knock.load() != Bell::kNoKnock) lease.send_home();
   return Loan::made;
+}
+
+void send_home(Bell& bell) {
+  if (bell.lent_cpu.load() == 0) return;
+  if (const Lease lease{bell}; lease) lease.send_home();
+}
+
+// Without a lease, which it would hold while it waits for its own CPU. If a lender comes between
+// the two steps, the thread is at home a little early.
+void go_home(Bell& bell) {
+  if (bell.lent_cpu.exchange(0) != 0) sched_setaffinity(0, sizeof bell.home, &bell.home);
 }
 
 void end_loan_early(Bell& bell) {
   if (bell.knock.load() < Bell::kLent) return;
   bell.answer();
-  sched_setaffinity(0, sizeof bell.home, &bell.home);
+  go_home(bell);
 }
 
 }  // namespace overlap::progress

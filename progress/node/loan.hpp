@@ -14,16 +14,18 @@ class Lease {
   static constexpr Duration kLongestLoan = 4ms;
 
   explicit Lease(Bell& bell);
-  // Sends the thread home.
   ~Lease();
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
 
   explicit operator bool() const { return until_ != Time{}; }
   // Fails unless the thread lives, and its id means the same in this process.
-  [[nodiscard]] bool move_to(const cpu_set_t& cpus) const;
+  [[nodiscard]] bool move_to(int cpu) const;
+  void send_home() const;
 
  private:
+  [[nodiscard]] bool bind(const cpu_set_t& cpus) const;
+
   Bell& bell_;
   Time until_{};
 };
@@ -41,8 +43,14 @@ class Lendable {
 };
 
 enum class Loan { made, taken, refused };  // `taken`: by another rank, for now.
-Loan lend_this_core(Bell& bell);
+// Moving costs a third of a loan, so a thread that only its timer can wake is left here, and goes
+// home at its next tick.
+Loan lend_this_core(Bell& bell, Duration least_burst);
+// Sends it home now, unless another rank has it.
+void send_home(Bell& bell);
 
+// The same, from the thread itself.
+void go_home(Bell& bell);
 // For a thread on loan that finds that it waits for its lender, as in Open MPI's `osc pt2pt`, whose
 // poll can block on the accumulate lock: both would otherwise spin on one core.
 void end_loan_early(Bell& bell);

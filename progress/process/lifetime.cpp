@@ -38,13 +38,18 @@ Events events_for(const Settings& settings) {
   return support::launched_on_one_node() ? Events::no : Events::from_other_nodes;
 }
 
-// Whether a wake source's hook, or the MPI's own callback, runs in each poll. These polls also bind
-// what the thread will call, which needs the dynamic linker's lock.
-bool engine_shows_turns() {
+// These polls also bind what the thread will call, which needs the dynamic linker's lock.
+void look_for_turns(Rank& rank) {
+  constexpr int kPolls = 64;
   const auto poll = quirks::make_poll();
-  engine.until_check = 0;  // Until the wrappers are open, nothing sets it again.
-  for (int i = 0; i < BurstPolicy::kQuietPolls; ++i) (*poll)();
-  return -engine.until_check >= BurstPolicy::kQuietPolls / 2;
+  int seen = 0;
+  for (int i = 0; i < kPolls; ++i) {
+    engine.until_check = kPolls;
+    (*poll)();
+    seen += int{engine.until_check != kPolls};
+  }
+  rank.sees_turns = seen > 0;
+  rank.sees_every_turn = seen > kPolls - BurstPolicy::kQuietPolls;  // A message may have come.
 }
 
 void warn(const Settings& settings, int asked, int granted) {
@@ -174,7 +179,7 @@ void Lifetime::set_up(const Settings& settings, bool with_thread, bool saw_init)
   Rank& rank = *new Rank{node_->registry(), settings.wake != Wake::timer};
   for (WakeSource* source : wake_sources()) source->after_mpi_init();
   quirks::watch_engine();
-  rank.sees_turns = engine_shows_turns();
+  look_for_turns(rank);
   rank.handlers_run_locked =
       real_level_ == MPI_THREAD_MULTIPLE && std::string_view{OVERLAP_ABI} != "openmpi";
   worker_.emplace(rank, real_level_, saw_init, loads.hears_of_all());

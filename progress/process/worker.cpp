@@ -50,8 +50,10 @@ void Worker::start(const Settings& settings, ThreadCpus cpus, bool observes) {
 ThreadCalls Worker::calls_for_thread() {
   const auto poll = [this] {
     if (hook_ != nullptr) hook_(hook_argument_);
-    engine.until_check = 8 * BurstPolicy::kQuietPolls;  // See end_loan_early().
+    engine.until_check = Pace::kMostSteps;  // See end_loan_early().
     (*poll_)();
+    // MPICH stops at the first layer that has work, and its shared memory comes before our hooks.
+    if (rank_.sees_every_turn && engine.until_check == Pace::kMostSteps) engine.found_work = true;
   };
   return {
       .on_start = [] { this_thread.runs_our_code = this_thread.is_progress_thread = true, Descriptors::noting = true; },
@@ -134,6 +136,7 @@ void Worker::place(std::optional<Placement> placement) {
                       (asked == Placement::automatic && placement::is_spare(offload.sharing)));
   std::optional<Lease> lease;
   while (!lease.emplace(bell)) std::this_thread::sleep_for(Waiter::kMostPatience);
+  lease->send_home();
   // Only the mask that is read back shows that the move was allowed.
   const placement::CpuSet target{offload.cpu};
   const bool moved = leave && placement::bind_thread(target, thread_->id()) == target;

@@ -151,8 +151,9 @@ void Recorder::come_back() {
     bursts_.begin(Clock::now());
     do {
       engine.found_work = false;
+      engine.time_in_kernel = {};
       poll_();
-    } while (bursts_.again(Clock::now(), engine.found_work));
+    } while (bursts_.again(Clock::now(), engine.found_work, engine.time_in_kernel));
   }
   // The other needs time to see it, and more if it works between its tests.
   if (waited_for != Duration{}) {

@@ -128,15 +128,15 @@ class BurstPolicy {
   // Whoever pays for the burst gets the core back this often.
   static constexpr Duration kLongestBurst = 500us;
 
-  void begin(Time now);
-  // After each poll. `found_work` is true if that is certain.
-  bool again(Time now, bool found_work);
+  void begin(Time now, Duration least = {});
+  // After each poll. `found_work` is true if that is certain. Its time `in_kernel` says nothing.
+  bool again(Time now, bool found_work, Duration in_kernel = {});
   Burst end();
 
  private:
-  Time begin_, last_poll_, last_work_;
+  Time begin_, earliest_end_, last_poll_, last_work_;
   Duration empty_poll_ = 1s;  // The fastest poll seen lately.
-  Duration slow_poll_{};
+  Duration slow_poll_{}, excess_{};
   int quiet_polls_ = 0;
   bool worked_ = false;
 };

@@ -76,6 +76,7 @@ class Sleeper {
   // The thread's own.
   Time until_ = kNever;
   std::uint64_t calls_seen_ = 0;
+  std::uint32_t rings_seen_ = 0;
 
   // Both sides switch, so the lock covers the system calls too.
   mutable std::mutex mutex_;

@@ -122,7 +122,11 @@ std::span<Peer*> Neighbours::named_by(const Caller& caller,
   for (std::size_t age = 0; lock && age < room.size(); ++age) {
     const Addressee address = caller.addressed_before(age);
     const auto its = groups_.find(address.group);
-    Peer* const peer = its != groups_.end() ? its->second.find(address.rank) : nullptr;
+    if (its == groups_.end() || its->second.members.empty()) continue;
+    // A wildcard names the group's members in turn.
+    const auto& members = its->second.members;
+    Peer* const peer = address.rank == MPI_ANY_SOURCE ? members[turn_++ % members.size()].second
+                                                      : its->second.find(address.rank);
     if (peer != nullptr && std::ranges::count(room.first(count), peer) == 0) room[count++] = peer;
   }
   return room.first(count);

@@ -77,6 +77,7 @@ class Neighbours {
   bool whole_job_;
   std::mutex mutex_;  // Never held across a call into MPI.
   std::unordered_map<std::uint32_t, Group> groups_;
+  std::size_t turn_ = 0;
   static inline constinit std::array<std::atomic<std::uint32_t>, 256> recent_{};
 };
 

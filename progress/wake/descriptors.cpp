@@ -17,27 +17,33 @@ int (*real_poll)(pollfd*, nfds_t, int);
 int (*real_checked_poll)(pollfd*, nfds_t, int, std::size_t);
 int (*real_epoll_wait)(int, epoll_event*, int, int);
 
-int noted(int ready, const void* key, std::span<const pollfd> polled) {
+[[gnu::tls_model("initial-exec")]] constinit thread_local const void* was_ready = nullptr;
+
+int noted(auto call, const void* key, std::span<const pollfd> polled) {
+  const Time begin = Descriptors::noting ? Clock::now() : Time{};
+  const int ready = call();
   // One that stays ready, because the MPI ignores it, is not in use.
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local const void* was_ready = nullptr;
   if (ready > 0) was_ready = key;
   if (ready == 0 && was_ready == key) was_ready = nullptr, engine_hooks.on_socket();
-  if (Descriptors::noting && ready >= 0) Descriptors::instance().note(key, polled, ready > 0);
+  if (Descriptors::noting && ready >= 0) {
+    Descriptors::instance().note(key, polled, ready > 0);
+    engine.time_in_kernel += Clock::now() - begin;
+  }
   engine_turned(false);
   return ready;
 }
 
 int poll_hook(pollfd* polled, nfds_t count, int timeout_ms) {
-  return noted(real_poll(polled, count, timeout_ms), polled, {polled, count});
+  return noted([=] { return real_poll(polled, count, timeout_ms); }, polled, {polled, count});
 }
 
 int checked_poll_hook(pollfd* polled, nfds_t count, int timeout_ms, std::size_t bytes) {
-  return noted(real_checked_poll(polled, count, timeout_ms, bytes), polled, {polled, count});
+  return noted([=] { return real_checked_poll(polled, count, timeout_ms, bytes); }, polled, {polled, count});
 }
 
 int epoll_hook(int set, epoll_event* events, int most, int timeout_ms) {
   const pollfd polled{set, POLLIN, 0};
-  return noted(real_epoll_wait(set, events, most, timeout_ms),
+  return noted([=] { return real_epoll_wait(set, events, most, timeout_ms); },
                reinterpret_cast<const void*>(std::intptr_t{set}), {&polled, 1});
 }
 

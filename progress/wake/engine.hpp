@@ -2,7 +2,7 @@
 // notices that it is blocked, and how our thread knows that a poll found work.
 #pragma once
 
-#include <cstddef>
+#include "progress/base/futex.hpp"
 
 namespace overlap::progress {
 
@@ -10,12 +10,13 @@ struct EngineTurns {
   int until_check;
   bool found_work;
   std::size_t bytes_sent, bytes_received;  // Through sockets.
+  Duration time_in_kernel;  // Asking which descriptors are ready, where that is noted.
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local EngineTurns engine{};
 
 // The wrappers set these inside MPI_Init.
 struct EngineHooks {
-  void (*on_check)() = [] { engine.until_check %= 1 << 20; };   // `until_check` has run out. It sets that again.
+  void (*on_check)() = [] { engine.until_check = 1; };   // `until_check` has run out. It sets that again.
   void (*on_socket)() = [] {};  // All that a ready descriptor allowed has been read or written.
 };
 inline constinit EngineHooks engine_hooks;

@@ -144,6 +144,11 @@ void Ucx::after_load(const loader::Object& object) {
       {"ucp_worker_progress", ucc ? progress_worker<true> : progress_worker<false>},
       {"ucp_worker_destroy", destroy_worker}};
   loader::hook_imports(object, hooks);
+  // UCX's blocking calls, such as ucp_ep_flush, turn the engine themselves.
+  const auto library = loader::find_object([](const loader::Object& each) {
+    return each.file_name().starts_with("libucp");
+  });
+  if (library && !ucc) loader::hook_imports(*library, {&hooks[2], 1});
 }
 
 // Only a context can tell its transports, so one that should not have the feature is made twice.

@@ -45,7 +45,7 @@ void check_turns() {
   const Role role = self.caller->now().role();
   if (role == Role::test) return;
   wait(*rank, self.turns, now);
-  const bool is_blocked = self.waiter.begin() != now;
+  const bool is_blocked = self.waiter.is_blocked(now);
   if (role > Role::access || is_blocked) {
     rank->sleeper.note_return();
     if (rank->sleeper.note_blocked()) self.unfinished |= ThreadState::kWasBlocked;
@@ -124,7 +124,8 @@ void finish_call(const MpiFunction& function) {
     rank->recorder.end_call(caller, function.name, function.kind, function.role,
                             ends_wait ? self.waiter.begin() : Time{});
   }
-  if (ends_wait) self.waiter.end();
+  // The next call may well need the same help.
+  if (ends_wait && self.waiter.end()) engine.until_check = 2;
   rank->sleeper.note_leaving();
 }
 

@@ -25,7 +25,7 @@ struct Rank {
   Tracker tracker{sleeper, !neighbours.are_whole_job()};
   RankState state;
   Recorder recorder{gate, neighbours};
-  bool sees_turns = true;            // Whether any hook runs in each turn of the MPI's engine.
+  bool sees_turns = true, sees_every_turn = true;  // Of the MPI's engine, through any hook.
   bool handlers_run_locked = false;  // Then our thread would block inside MPI during one.
 };
 
