@@ -23,6 +23,8 @@ using Duration = Clock::duration;
 inline constexpr Duration kForever = Duration::max();
 inline constexpr Time kNever = Time::max();
 
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
+
 // Two cache lines, because adjacent lines are prefetched in pairs.
 inline constexpr std::size_t kNoFalseSharing = 128;
 

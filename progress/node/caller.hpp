@@ -52,13 +52,13 @@ struct alignas(8) Addressee {
 struct alignas(kNoFalseSharing) Caller {
   static constexpr std::size_t kAddresses = 8;  // The neighbours in a 3D halo exchange, and two.
 
-  [[nodiscard]] Call now() const { return {call.load(std::memory_order_relaxed)}; }
+  [[nodiscard]] Call now() const { return {call.load(kRelaxed)}; }
   [[gnu::always_inline]] void address(Addressee to, std::size_t age = 0) {
-    addressed[(now().others() - age) % kAddresses].store(to, std::memory_order_relaxed);
+    addressed[(now().others() - age) % kAddresses].store(to, kRelaxed);
   }
 
   [[nodiscard]] Addressee addressed_before(std::size_t age) const {
-    return addressed[(now().others() - age) % kAddresses].load(std::memory_order_relaxed);
+    return addressed[(now().others() - age) % kAddresses].load(kRelaxed);
   }
 
   // A Call. Gate gives its ordering; the rest are hints and statistics.

@@ -11,7 +11,7 @@ namespace {
 bool is_absent(const Peer& peer, Time now) {
   const Caller& caller = peer.caller();
   return !caller.now().inside() &&
-         now - caller.polled_at.load(std::memory_order_relaxed) > 2 * Waiter::kPatience;
+         now - caller.polled_at.load(kRelaxed) > 2 * Waiter::kPatience;
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace overlap::progress {
 // Another rank on this node.
 struct Peer {
   [[nodiscard]] const Caller& caller() const {
-    return bell->callers[bell->busiest.load(std::memory_order_relaxed) % bell->callers.size()];
+    return bell->callers[bell->busiest.load(kRelaxed) % bell->callers.size()];
   }
 
   Bell* bell = nullptr;

@@ -60,7 +60,7 @@ void Recorder::switch_on(std::function<void()> poll, bool observes) {
 void Recorder::count(Caller& caller, CallKind kind, bool sees_blocking) {
   if (kind == CallKind::local) return;
   const auto index = static_cast<std::size_t>(kind);
-  const std::uint32_t left = caller.until_sample[index].load(std::memory_order_relaxed);
+  const std::uint32_t left = caller.until_sample[index].load(kRelaxed);
   if (left > 1) return bump(caller.until_sample[index], -1U);
 
   long calls = UINT32_MAX;
@@ -76,7 +76,7 @@ void Recorder::count(Caller& caller, CallKind kind, bool sees_blocking) {
     last = {now, calls};
   }
   bump(caller.counted[index], calls + 1 - left);
-  caller.until_sample[index].store(static_cast<std::uint32_t>(calls), std::memory_order_relaxed);
+  caller.until_sample[index].store(static_cast<std::uint32_t>(calls), kRelaxed);
 }
 
 void Recorder::end_call(const Caller& caller, const char* name, CallKind kind, Role role,

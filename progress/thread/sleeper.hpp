@@ -32,10 +32,10 @@ class Sleeper {
   void set_demand(Demand::Bits bits, bool in_flight, bool posted = false);
   // It has come back to MPI to communicate, and not only to post.
   void note_return() {
-    if (returned_.load(std::memory_order_relaxed) == kNever) returned_.store(Clock::now());
+    if (returned_.load(kRelaxed) == kNever) returned_.store(Clock::now());
   }
   // It is blocked in MPI, and takes what arrives itself. Returns whether note_leaving() must follow.
-  bool note_blocked() { return is_set_.load(std::memory_order_relaxed) && (unset(), true); }
+  bool note_blocked() { return is_set_.load(kRelaxed) && (unset(), true); }
   // No fence orders this against the thread's falling asleep: a wish that is missed here is met by
   // the next call, or made up for by the next tick.
   void note_leaving();
@@ -48,7 +48,7 @@ class Sleeper {
 
   // The thread's side.
 
-  [[nodiscard]] Demand::Bits demand() const { return demand_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Demand::Bits demand() const { return demand_.load(kRelaxed); }
   // Fills in what the program has noted since the last wake-up.
   void collect(Wakeup& seen);
   // The next collect() gives the time of the program's first return from now on.

@@ -21,7 +21,7 @@ bool Spinner::may_go_on(Time now) {
     return true;
   }
   step_back_ = std::clamp<Duration>(2 * step_back_, 64 * kSpell, 1min);
-  no_spin_until_.store(now + step_back_, std::memory_order_relaxed);
+  no_spin_until_.store(now + step_back_, kRelaxed);
   return false;
 }
 

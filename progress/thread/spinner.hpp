@@ -18,7 +18,7 @@ class Spinner {
   static constexpr Duration kSpell = 10ms;
 
   // From any thread.
-  void set(Spin spin) { spin_.store(spin, std::memory_order_relaxed); }
+  void set(Spin spin) { spin_.store(spin, kRelaxed); }
   [[nodiscard]] bool spins() const { return spin_.load() != Spin::never && !stepped_back(); }
   [[nodiscard]] bool stepped_back() const {
     return spin_.load() == Spin::while_cpu_is_free && Clock::now() < no_spin_until_.load();

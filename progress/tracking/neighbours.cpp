@@ -95,7 +95,7 @@ const Neighbours::Group& Neighbours::group(GroupId id, std::unique_lock<std::mut
     lock.lock();
     groups_.try_emplace(id.key(), std::move(made));
   }
-  if (!knows(id)) recent_[slot_of(id)].store(id.key(), std::memory_order_relaxed);
+  if (!knows(id)) recent_[slot_of(id)].store(id.key(), kRelaxed);
   return groups_.at(id.key());
 }
 
@@ -112,7 +112,7 @@ bool Neighbours::may_be_elsewhere(GroupId id, int rank) {
 
 void Neighbours::forget(GroupId id) {
   const std::lock_guard lock{mutex_};
-  if (groups_.erase(id.key()) != 0) recent_[slot_of(id)].store(0, std::memory_order_relaxed);
+  if (groups_.erase(id.key()) != 0) recent_[slot_of(id)].store(0, kRelaxed);
 }
 
 std::span<Peer*> Neighbours::named_by(const Caller& caller,

@@ -44,7 +44,7 @@ class Neighbours {
 
   // Without a lock, and so sometimes false for one that has been learnt.
   [[gnu::always_inline]] static bool knows(GroupId id) {
-    return recent_[slot_of(id)].load(std::memory_order_relaxed) == id.key();
+    return recent_[slot_of(id)].load(kRelaxed) == id.key();
   }
   // These two ask MPI about a group that is new. `rank` may be MPI_ANY_SOURCE.
   void learn(GroupId id);

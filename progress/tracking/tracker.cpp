@@ -85,8 +85,8 @@ void Tracker::publish(bool posted) {
   sleeper_.set_demand(assumed_ | (streams_ > 0 ? Demand::kStream : 0) |
                           (rounds_ > 0 ? Demand::kRounds : 0) | (answers ? Demand::kAnswers : 0),
                       assumed_in_flight_ || !windows_.empty(), posted);
-  flags.any_request.store(!requests_.empty(), std::memory_order_relaxed);
-  flags.any_active.store(active_ > 0, std::memory_order_relaxed);
+  flags.any_request.store(!requests_.empty(), kRelaxed);
+  flags.any_active.store(active_ > 0, kRelaxed);
 }
 
 }  // namespace overlap::progress

@@ -33,7 +33,7 @@ void wait(Rank& rank, Pace& pace, Time now) {
 
 void check_turns() {
   ThreadState& self = this_thread;
-  Rank* const rank = wrappers.rank.load(std::memory_order_relaxed);
+  Rank* const rank = wrappers.rank.load(kRelaxed);
   engine.until_check = Pace::kMostSteps;
   // Ours sets the count before each poll, so this poll is blocked.
   if (rank != nullptr && self.is_progress_thread) end_loan_early(rank->gate.bell());
@@ -41,7 +41,7 @@ void check_turns() {
 
   const Time now = Clock::now();
   engine.until_check = self.turns.next(now);
-  self.caller->polled_at.store(now, std::memory_order_relaxed);
+  self.caller->polled_at.store(now, kRelaxed);
   const Role role = self.caller->now().role();
   if (role == Role::test) return;
   wait(*rank, self.turns, now);
@@ -69,11 +69,11 @@ void note_socket() {
 
 void check_tests() {
   ThreadState& self = this_thread;
-  Rank* const rank = wrappers.rank.load(std::memory_order_relaxed);
+  Rank* const rank = wrappers.rank.load(kRelaxed);
   const Time now = Clock::now();
   self.until_test_check = self.tests.next(now);
   if (rank == nullptr) return;
-  if (!rank->sees_turns) self.caller->polled_at.store(now, std::memory_order_relaxed);
+  if (!rank->sees_turns) self.caller->polled_at.store(now, kRelaxed);
   if ((self.unfinished & ThreadState::kEndsWait) == 0) wait(*rank, self.tests, now);
 }
 
@@ -94,7 +94,7 @@ Caller* begin_call(Rank& rank, const MpiFunction& function) {
   if (self.runs_our_code || is_inside()) return nullptr;
   if (self.caller == nullptr) pthread_setspecific(caller_key, self.caller = &rank.gate.admit());
   Caller& caller = *self.caller;
-  const std::uint32_t attention = rank.gate.bell().attention.load(std::memory_order_relaxed);
+  const std::uint32_t attention = rank.gate.bell().attention.load(kRelaxed);
   if ((attention & Bell::kDeferred) != 0) run_deferred_handlers(rank.gate.bell());
 
   rank.gate.enter(caller, function.role);
@@ -116,7 +116,7 @@ void finish_call(const MpiFunction& function) {
   ThreadState& self = this_thread;
   const bool ends_wait = (std::exchange(self.unfinished, 0) & ThreadState::kEndsWait) != 0;
   self.in_file_call = Descriptors::noting = false;
-  Rank* const rank = wrappers.rank.load(std::memory_order_relaxed);
+  Rank* const rank = wrappers.rank.load(kRelaxed);
   if (rank == nullptr) return;
   if (rank->recorder.is_on()) {
     Caller& caller = *self.caller;

@@ -73,7 +73,7 @@ template <class Rule, class Result, class... Arguments>
   const auto call = [=, real = reinterpret_cast<Result (*)(Arguments...)>(function.address)] {
     return real(arguments...);
   };
-  Rank* const rank = wrappers.rank.load(std::memory_order_relaxed);
+  Rank* const rank = wrappers.rank.load(kRelaxed);
   if (rank == nullptr) return call();
   Caller* const caller = begin_call(*rank, function);
   if (caller == nullptr && !Rule::matters_in_callback(arguments...)) return call();
@@ -95,18 +95,23 @@ template <CallKind kind, class Rule, class Result, class... Arguments>
     constexpr Role kRole = role_of<Rule>(kind);
     constexpr auto kKind = static_cast<std::size_t>(kind);
     Caller* const caller = this_thread.caller;
-    if (!Rule::is_usual(arguments...) || caller == nullptr || caller->now().inside() ||
-        (kKind < kTimedKinds && caller->until_sample[kKind].load(std::memory_order_relaxed) <= 1) ||
-        !Gate::try_enter(*wrappers.bell, *caller, caller->now(), kRole)) [[unlikely]] {
+    if (caller == nullptr || !Rule::is_usual(arguments...)) [[unlikely]] {
       return take_full_path<Rule, Result>(function, arguments...);
     }
-    if constexpr (kKind < kTimedKinds) bump(caller->until_sample[kKind], -1U);
+    const Call before = caller->now();
+    std::uint32_t until_sample = UINT32_MAX;
+    if constexpr (kKind < kTimedKinds) until_sample = caller->until_sample[kKind].load(kRelaxed);
+    if (before.inside() || until_sample <= 1 ||
+        !Gate::try_enter(*wrappers.bell, *caller, before, kRole)) [[unlikely]] {
+      return take_full_path<Rule, Result>(function, arguments...);
+    }
+    if constexpr (kKind < kTimedKinds) caller->until_sample[kKind].store(until_sample - 1, kRelaxed);
     const auto call = [&] { return reinterpret_cast<Function*>(function.address)(arguments...); };
     const Result result = Rule::apply(*caller, call, arguments...);
     if (kRole == Role::test) count_test();
-    Gate::leave(*caller, kRole);
+    Gate::leave(*this_thread.caller, kRole);
     if ((this_thread.unfinished |
-         (wrappers.bell->attention.load(std::memory_order_relaxed) & Bell::kOnLeave)) != 0)
+         (wrappers.bell->attention.load(kRelaxed) & Bell::kOnLeave)) != 0)
         [[unlikely]] {
       return finished(function, result);
     }

@@ -51,9 +51,8 @@ struct Names : Plain {
     }
     const int result = call();
     if constexpr (at.flag >= 0) {
-      if (this_thread.waiter.has_begun() &&
-          (result != MPI_SUCCESS || *argument<at.flag>(arguments...) != 0)) {
-        this_thread.unfinished |= ThreadState::kEndsWait;
+      if (result != MPI_SUCCESS || *argument<at.flag>(arguments...) != 0) {
+        if (this_thread.waiter.has_begun()) this_thread.unfinished |= ThreadState::kEndsWait;
       }
     }
     return result;

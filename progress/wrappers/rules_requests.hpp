@@ -57,7 +57,7 @@ struct Post : Names<at> {
   [[gnu::always_inline]] static bool is_usual(auto... arguments) {
     if constexpr (kIsMessage) {
       return Names<at>::is_usual(arguments...) &&
-             (!Tracker::flags.any_rank_is_far.load(std::memory_order_relaxed) ||
+             (!Tracker::flags.any_rank_is_far.load(kRelaxed) ||
               TypeSize::is_known_to_be_small(argument<at.type - 1>(arguments...),
                                              argument<at.type>(arguments...)));
     }
@@ -164,7 +164,7 @@ struct FreeRequest : OnRequests<Shape{}> {
 template <Shape at, class Rule>
 struct Completing : OnRequests<at> {
   [[gnu::always_inline]] static bool is_usual(auto...) {
-    return !Tracker::flags.any_active.load(std::memory_order_relaxed);
+    return !Tracker::flags.any_active.load(kRelaxed);
   }
   static int track(Rank& own, auto call, auto... arguments) {
     if (is_usual()) return call();
@@ -188,16 +188,23 @@ struct Complete : Completing<at, Complete<at>> {
     if constexpr (at.flag >= 0) return *argument<at.flag>(arguments...) != 0;
     return true;
   }
+  [[gnu::always_inline]] static int count_open(MPI_Request* one, auto...) {
+    return one != nullptr && *one != wrappers.null_request;
+  }
+  [[gnu::always_inline]] static int count_open(int count, MPI_Request* all, auto...) {
+    int open = 0;
+    for (MPI_Request each : requests_of(count, all)) open += int{each != wrappers.null_request};
+    return open;
+  }
   static void for_each_completed(auto visit, auto... arguments) {
     const std::size_t count = has_completed(arguments...) ? requests_of(arguments...).size() : 0;
     for (std::size_t i = 0; i < count; ++i) visit(i);
   }
   [[gnu::always_inline]] static int apply(Caller& caller, auto call, auto... arguments) {
-    const std::span requests = requests_of(arguments...);
-    const long null_before = std::ranges::count(requests, wrappers.null_request);
+    const int open_before = count_open(arguments...);
     const int result = Names<at>::apply(caller, call, arguments...);
     if (result == MPI_SUCCESS && has_completed(arguments...)) {
-      bump(caller.open_requests, null_before - std::ranges::count(requests, wrappers.null_request));
+      bump(this_thread.caller->open_requests, count_open(arguments...) - open_before);
     }
     return result;
   }
@@ -219,7 +226,7 @@ struct CompleteSome : Completing<at, CompleteSome<at>> {
     const int result = Names<at>::apply(caller, call, arguments...);
     const auto count = [&](int position) {
       const bool is_freed = argument<1>(arguments...)[position] == wrappers.null_request;
-      bump(caller.open_requests, is_freed ? -1 : 0);
+      bump(this_thread.caller->open_requests, is_freed ? -1 : 0);
     };
     if (result == MPI_SUCCESS) for_each_completed(count, arguments...);
     return result;

@@ -48,7 +48,7 @@ class Lifecycle {
 // Reading the clock takes as long as a turn of the engine or a test. So it is read about once in
 // each Waiter::kPatience, and at least once in so many of those.
 struct Pace {
-  static constexpr int kMostSteps = 64;
+  static constexpr int kMostSteps = 128;
 
   // Returns the steps until the next reading.
   int next(Time now) {
