@@ -10,8 +10,6 @@
 #include <climits>
 #include <cstdint>
 #include <ctime>
-#include <cstdio>
-#include <cstdlib>
 
 namespace overlap::progress {
 
@@ -34,7 +32,6 @@ template <class T>
   counter.store(counter.load(std::memory_order_relaxed) + step, std::memory_order_relaxed);
 }
 
-inline long knob(const char* n, long d) { const char* v = getenv(n); return v ? atol(v) : d; }
 // The nodes of a cluster agree on the time of day, but not on when they booted.
 inline Duration time_of_day() { return std::chrono::system_clock::now().time_since_epoch(); }
 

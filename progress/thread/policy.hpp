@@ -28,7 +28,7 @@ struct Burst {
   Duration length{};
   bool worked = false;
   bool unfinished = false;  // MPI was still working when time ran out.
-  std::size_t bytes = 0;    // Read from sockets, or written to them.
+  std::size_t bytes = 0;  // Read from sockets, or written to them.
 };
 
 // What the thread found on one wake-up.
@@ -47,7 +47,7 @@ struct Wakeup {
   bool only_observes = false;
   int switches = 0;          // Of the descriptors, on or off, by the program.
   Time left{};               // When the program last left MPI while there was demand.
-  std::optional<Time> returned{};  // When it first came back to MPI after a burst that found work.
+  std::optional<Time> returned{};  // When it first came back to MPI since the last wake-up.
   Burst burst{};
   Duration cost{};  // What the wake-up took from the rank, beside its burst.
   // The program is blocked in a call that hides from every hook, and the thread rings for it.
@@ -85,8 +85,11 @@ class Policy {
   // While anything may be in flight. With nothing, it is four times as long.
   static constexpr Duration kSafetyTick{1 << 25};
 
-  // Once a message streams into a socket, waking for each packet would copy only what the socket's
-  // buffer can hold anyway. At a few Gbit/s that takes longer than this to fill or run dry.
+  // A burst that moves this much is past the handshake. Waking for each further packet would copy
+  // only what the socket's buffer can hold anyway, so the thread pauses. At a few Gbit/s the buffer
+  // takes longer than that to fill or run dry. Where another rank may need an answer, as after a
+  // collective's round, the pause is a quarter of the time so far, and half as long at most.
+  static constexpr std::size_t kStreamBytes = 32 << 10;
   static constexpr Duration kStreamPause = 4ms;
 
   // `interval` replaces the timer's periods. Ticks fall on multiples of their period on the clock
@@ -128,7 +131,8 @@ class BurstPolicy {
   // Whoever pays for the burst gets the core back this often.
   static constexpr Duration kLongestBurst = 500us;
 
-  void begin(Time now, Duration least = {});
+  // With `least`, a rank of this node waits for it and pays for it, so it errs towards going on.
+  void begin(Time now, std::optional<Duration> least = {});
   // After each poll. `found_work` is true if that is certain. Its time `in_kernel` says nothing.
   bool again(Time now, bool found_work, Duration in_kernel = {});
   Burst end();
@@ -136,7 +140,7 @@ class BurstPolicy {
  private:
   Time begin_, earliest_end_, last_poll_, last_work_;
   Duration empty_poll_ = 1s;  // The fastest poll seen lately.
-  Duration slow_poll_{}, excess_{};
+  Duration slow_poll_{}, margin_{}, excess_{};
   int quiet_polls_ = 0;
   bool worked_ = false;
 };

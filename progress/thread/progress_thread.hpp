@@ -54,7 +54,7 @@ class ProgressThread {
   void run();
   Sleep wake_up(Source source);
   bool poll();
-  Burst serve(bool arms, bool renews, Duration least = {});
+  Burst serve(bool arms, bool renews, std::optional<Duration> least);
   bool arm_sources();
   Burst observe(const Wakeup& seen);
   bool spin(const Wakeup& seen);

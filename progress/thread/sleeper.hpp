@@ -51,8 +51,6 @@ class Sleeper {
   [[nodiscard]] Demand::Bits demand() const { return demand_.load(kRelaxed); }
   // Fills in what the program has noted since the last wake-up.
   void collect(Wakeup& seen);
-  // The next collect() gives the time of the program's first return from now on.
-  void await_return() { returned_.store(kNever); }
   // `renew` is for a descriptor that was closed and has come back under the same number.
   void watch(std::vector<pollfd>& descriptors, bool renew);
   // For all sleeps until the next plan.
@@ -89,7 +87,7 @@ class Sleeper {
   // Hints, from either side.
   std::atomic<Demand::Bits> demand_{0};
   std::atomic<bool> in_flight_{false}, posted_{false}, started_{false}, is_set_{false};
-  std::atomic<Time> returned_{};
+  std::atomic<Time> returned_{kNever};
   // Sequentially consistent with the gate's holds: the thread sees a start, or is rung.
   std::atomic<bool> parked_{false};
 };
