@@ -5,7 +5,7 @@ add_library(progress_thread STATIC base/thread.cpp node/bell.cpp node/doorbell.c
             thread/gate.cpp thread/policy.cpp thread/progress_thread.cpp thread/sleeper.cpp
             thread/spinner.cpp)
 target_link_libraries(progress_thread PUBLIC Threads::Threads)
-add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp settings.cpp
+add_library(progress_core STATIC loader/patch.cpp node/notices.cpp node/registry.cpp base/settings.cpp
             report/figures.cpp report/lateness.cpp report/log.cpp report/places.cpp report/report.cpp
             report/stack.cpp thread/rank_state.cpp thread/veto.cpp tracking/tracker.cpp wake/fabric.cpp)
 target_link_libraries(progress_core PUBLIC progress_thread overlap_cpus

@@ -43,9 +43,9 @@ struct Bell {
   std::atomic<std::uint32_t> holds;  // Reasons why the thread may not poll, such as being stopped.
 
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> knock;
-  std::atomic<Time> leased_until;  // See Lease.
+  std::atomic<Time> leased_until;     // See Lease.
   std::atomic<Duration> least_burst;  // For the present loan.
-  std::atomic<int> lent_cpu;       // Plus one, while the thread has been left there. Needs a Lease.
+  std::atomic<int> lent_cpu;  // Plus one, while the thread has been left there. Needs a Lease.
   // Whether the thread sleeps on `rings` rather than its socket, which is quicker but hears no
   // network. Both are sequentially consistent: the thread sees a ring, or the ring sees the change.
   std::atomic<bool> sleeps_on_futex;
@@ -59,9 +59,9 @@ struct Bell {
   std::atomic<Help> help;
   BellAddress address;
   pid_t thread_id;
-  ino_t pid_namespace;         // In which alone that id means something. Zero if it is unknown.
+  ino_t pid_namespace;          // In which alone that id means something. Zero if it is unknown.
   pthread_mutex_t thread_lock;  // Robust, and held for as long as the thread lives.
-  cpu_set_t home;              // The thread's own CPUs. Needs a Lease.
+  cpu_set_t home;               // The thread's own CPUs. Needs a Lease.
 
   std::array<Caller, 16> callers;  // The first of the program's threads.
   Record record;

@@ -23,7 +23,17 @@ enum class Role : std::uint8_t {
 inline constexpr std::size_t kRoles = 8;
 
 // How the report sorts calls. Those of the last kind are neither counted nor timed.
-enum class CallKind : std::uint8_t { send, receive, wait, test, collective, rma, rma_sync, io, local };
+enum class CallKind : std::uint8_t {
+  send,
+  receive,
+  wait,
+  test,
+  collective,
+  rma,
+  rma_sync,
+  io,
+  local
+};
 inline constexpr std::size_t kTimedKinds = static_cast<std::size_t>(CallKind::local);
 
 // The present call's role, above that the number of tests that have ended, and above that the
@@ -63,7 +73,7 @@ struct alignas(kNoFalseSharing) Caller {
 
   // A Call. Gate gives its ordering; the rest are hints and statistics.
   std::atomic<std::uint64_t> call;
-  std::atomic<Time> polled_at;     // When MPI's engine last ran here, to a few microseconds.
+  std::atomic<Time> polled_at;      // When MPI's engine last ran here, to a few microseconds.
   std::atomic<long> open_requests;  // Made, less completed. Another thread may complete them.
   // By CallKind. The calls so far are the second less the first: see Recorder.
   std::array<std::atomic<std::uint32_t>, kTimedKinds> until_sample;

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <utility>
 
-#include "progress/error.hpp"
+#include "progress/base/error.hpp"
 #include "support/node.hpp"
 #include "support/processes.hpp"
 

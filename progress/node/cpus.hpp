@@ -2,8 +2,8 @@
 #pragma once
 
 #include "placement/offload.hpp"
+#include "progress/base/settings.hpp"
 #include "progress/node/registry.hpp"
-#include "progress/settings.hpp"
 
 namespace overlap::progress {
 

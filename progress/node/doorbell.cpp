@@ -10,8 +10,7 @@ namespace {
 
 bool is_absent(const Peer& peer, Time now) {
   const Caller& caller = peer.caller();
-  return !caller.now().inside() &&
-         now - caller.polled_at.load(kRelaxed) > 2 * Waiter::kPatience;
+  return !caller.now().inside() && now - caller.polled_at.load(kRelaxed) > 2 * Waiter::kPatience;
 }
 
 }  // namespace
@@ -23,7 +22,8 @@ bool Waiter::is_due(Call call, Time now) {
   if (has_begun()) return now >= next_look_;
   begin_ = last_work_ = now;
   next_look_ = now + kPatience + patience();
-  // In a series of calls that each need the same absent rank, patience would be a third of the time.
+  // In a series of calls that each need the same absent rank, patience would be a third of the
+  // time.
   return helped_ != nullptr && helped_->caller().now() == peers_call_ && patience() == Duration{};
 }
 
@@ -79,7 +79,8 @@ bool Waiter::ring(Peer& peer, Time now, bool may_lend) {
     }
     // Some MPIs do not show when a poll has taken a small message, so the thread stops too soon. In
     // a long wait for one rank that stays away, it may as well have the core nearly all the time.
-    const bool is_long = was_first_named_ && call_.role() != Role::test && rung_ == &peer &&
+    const bool is_long = was_first_named_ && call_.role() != Role::test &&
+                         call_.role() != Role::everyone && rung_ == &peer &&
                          its_call == peers_call_ && gap(now) >= kMostPatience;
     const Loan loan = lend_this_core(bell, is_long ? kMostPatience : Duration{});
     was_long_ |= is_long;
@@ -106,7 +107,8 @@ Duration Waiter::gap(Time now) const {
 
 bool Waiter::end() {
   // One more ring may follow the last that finds work. A single message can pass for none.
-  const bool found_work = was_answered_with_work() || (last_work_ > begin_ && rings_since_work_ <= 0);
+  const bool found_work =
+      was_answered_with_work() || (last_work_ > begin_ && rings_since_work_ <= 0);
   const bool helped = rung_ != nullptr && rung_->caller().now() == peers_call_ &&
                       (found_work || (was_first_named_ && !is_dear_));
   if (rung_ != nullptr) {

@@ -1,6 +1,7 @@
 // The waiting rank's side of the doorbell. A thread that is blocked in MPI, or in a loop of tests,
-// rings any rank of its node that stays out of MPI. It need not know what is in flight: it lends its
-// own idle core for the answer, so a needless ring costs only time that it was spending in waiting.
+// rings any rank of its node that stays out of MPI. It need not know what is in flight: it lends
+// its own idle core for the answer, so a needless ring costs only time that it was spending in
+// waiting.
 #pragma once
 
 #include <span>
@@ -59,7 +60,7 @@ class Waiter {
   std::array<Duration, kRoles> patience_{};  // Beyond kPatience.
   std::size_t turn_ = 0;                     // Among all peers.
 
-  Peer* guest_ = nullptr;  // Its thread was the last to have this core.
+  Peer* guest_ = nullptr;   // Its thread was the last to have this core.
   Peer* helped_ = nullptr;  // Its thread ended the last wait.
 
   // The present wait.

@@ -1,5 +1,6 @@
-// A rank that is blocked has an idle core. It moves the thread of the rank that it waits for to that
-// core, rings, sleeps until the thread has answered, and sends it home. The other rank computes on.
+// A rank that is blocked has an idle core. It moves the thread of the rank that it waits for to
+// that core, rings, sleeps until the thread has answered, and sends it home. The other rank
+// computes on.
 #pragma once
 
 #include "progress/node/bell.hpp"

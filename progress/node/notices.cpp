@@ -1,6 +1,6 @@
 #include "progress/node/notices.hpp"
 
-#include "progress/error.hpp"
+#include "progress/base/error.hpp"
 #include "support/launchers.hpp"
 
 namespace overlap::progress {

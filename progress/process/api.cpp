@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "progress/error.hpp"
+#include "progress/base/error.hpp"
 #include "progress/loader/port.hpp"
 #include "progress/process/session.hpp"
 #include "progress/progress.h"
@@ -99,13 +99,15 @@ const char* progress_strerror(int code) {
 // Where the preload is there, it gets this call and passes it on; see preload/entry.cpp.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   // Also before our own constructors, since a tool's may come first and look up MPI's functions.
-  if (environ != nullptr) Lifetime::instance().loads.before_constructors(__builtin_return_address(0));
+  if (environ != nullptr)
+    Lifetime::instance().loads.before_constructors(__builtin_return_address(0));
 }
 
 const overlap::loader::Port* progress_private_port(const char* revision) {
   static constexpr overlap::loader::Port kPort{
       .abi = OVERLAP_ABI,
-      .before_constructors = [](const void* at) { Lifetime::instance().loads.before_constructors(at); },
+      .before_constructors =
+          [](const void* at) { Lifetime::instance().loads.before_constructors(at); },
       .explain = [](const char* reason) { Lifetime::instance().explain(reason); },
       .claim_thread = [] { Lifetime::instance().claim_thread(); }};
   return std::strcmp(revision, overlap::loader::kPortRevision) == 0 ? &kPort : nullptr;

@@ -22,7 +22,9 @@ class Lifetime final : public Lifecycle {
   void explain(const char* reason) override;
   // See loader::Port.
   void claim_thread();
-  [[nodiscard]] bool owes_report() const { return reporter_->needs_recorder() && reporter_->has_report(); }
+  [[nodiscard]] bool owes_report() const {
+    return reporter_->needs_recorder() && reporter_->has_report();
+  }
 
   // For the rest, and for any use of the worker. The thread never takes it, so its owner may wait
   // for the thread. Throws Error in the child of a fork.

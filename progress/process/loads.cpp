@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "progress/base/settings.hpp"
 #include "progress/loader/port.hpp"
 #include "progress/quirks/ucx_flush.hpp"
-#include "progress/settings.hpp"
 #include "progress/tracking/destructors.hpp"
 #include "progress/wake/source.hpp"
 #include "progress/wrappers/handlers.hpp"

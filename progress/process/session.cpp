@@ -1,6 +1,6 @@
 #include "progress/process/session.hpp"
 
-#include "progress/error.hpp"
+#include "progress/base/error.hpp"
 #include "progress/quirks/quirks.hpp"
 
 namespace overlap::progress {
@@ -76,7 +76,8 @@ void Session::set_placement(int placement) {
     throw Error{PROGRESS_ERR_STATE, "progress_set_placement needs a progress_init first"};
   }
   const bool is_default = placement == PROGRESS_PLACEMENT_DEFAULT;
-  lifetime_.worker()->place(is_default ? std::optional<Placement>{} : static_cast<Placement>(placement));
+  lifetime_.worker()->place(is_default ? std::optional<Placement>{}
+                                       : static_cast<Placement>(placement));
 }
 
 void Session::set_hook(void (*hook)(void*), void* argument) {

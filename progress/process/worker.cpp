@@ -56,7 +56,11 @@ ThreadCalls Worker::calls_for_thread() {
     if (rank_.sees_every_turn && engine.until_check == Pace::kMostSteps) engine.found_work = true;
   };
   return {
-      .on_start = [] { this_thread.runs_our_code = this_thread.is_progress_thread = true, Descriptors::noting = true; },
+      .on_start =
+          [] {
+            this_thread.runs_our_code = this_thread.is_progress_thread = true,
+            Descriptors::noting = true;
+          },
       .before_burst = [this] { check_ucx_workers(), rank_.state.adopt(); },
       .poll = poll_ ? poll : std::function<void()>{},
       .look_around = [this](Wakeup& seen) { look_around(seen); },
@@ -131,9 +135,9 @@ void Worker::place(std::optional<Placement> placement) {
   Bell& bell = rank_.gate.bell();
   const placement::Offload& offload = cpus_.offload;
   const Placement asked = placement.value_or(settings_.placement);
-  const bool leave = offload.cpu >= 0 &&
-                     (asked == Placement::offload ||
-                      (asked == Placement::automatic && placement::is_spare(offload.sharing)));
+  const bool leave =
+      offload.cpu >= 0 && (asked == Placement::offload ||
+                           (asked == Placement::automatic && placement::is_spare(offload.sharing)));
   std::optional<Lease> lease;
   while (!lease.emplace(bell)) std::this_thread::sleep_for(Waiter::kMostPatience);
   lease->send_home();
@@ -148,9 +152,9 @@ void Worker::place(std::optional<Placement> placement) {
   bell.help = is_spare || settings_.wait == Wait::spin ? Help::ring
               : may_move                               ? Help::lend
                                                        : Help::at_a_cost;
-  thread_->spinner.set(settings_.wait == Wait::spin                      ? Spin::always
+  thread_->spinner.set(settings_.wait == Wait::spin                    ? Spin::always
                        : settings_.wait == Wait::automatic && is_spare ? Spin::while_cpu_is_free
-                                                                         : Spin::never);
+                                                                       : Spin::never);
   update_demand();
   if (!running_) rank_.sleeper.park();
 }
@@ -169,7 +173,8 @@ void Worker::set_hook(void (*hook)(void*), void* argument) {
 void Worker::update_demand() {
   const bool spins = thread_ && thread_->spinner.spins();
   const bool unknown = hook_ != nullptr || !saw_init_ || (program_in_control_ && spins);
-  rank_.tracker.count_node_as_far(Tracker::kHasFreeCpu, spins || rank_.gate.bell().help == Help::ring);
+  rank_.tracker.count_node_as_far(Tracker::kHasFreeCpu,
+                                  spins || rank_.gate.bell().help == Help::ring);
   rank_.tracker.assume(unknown ? Demand::kAnswers : 0, program_in_control_);
 }
 

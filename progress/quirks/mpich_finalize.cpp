@@ -4,9 +4,9 @@
 #include <set>
 #include <thread>
 
+#include "progress/base/thread.hpp"
 #include "progress/loader/library.hpp"
 #include "progress/loader/patch.hpp"
-#include "progress/base/thread.hpp"
 
 namespace overlap::quirks {
 namespace {

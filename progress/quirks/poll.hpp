@@ -1,6 +1,6 @@
-// Runs one turn of an MPI's progress engine, with no collective set-up and no side effect, by testing
-// a request of our own that never completes. A probe would search all unexpected messages first, and
-// with Open MPI's `pml ucx` only every 100th runs the engine.
+// Runs one turn of an MPI's progress engine, with no collective set-up and no side effect, by
+// testing a request of our own that never completes. A probe would search all unexpected messages
+// first, and with Open MPI's `pml ucx` only every 100th runs the engine.
 #pragma once
 
 #include <mpi.h>

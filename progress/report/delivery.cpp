@@ -9,7 +9,7 @@
 #include <fstream>
 #include <utility>
 
-#include "progress/error.hpp"
+#include "progress/base/error.hpp"
 #include "support/job_id.hpp"
 #include "support/node.hpp"
 

@@ -5,8 +5,8 @@
 // so takes the file afterwards. Where MPI_Finalize is known to wait for all ranks, none signs in.
 #pragma once
 
+#include "progress/base/settings.hpp"
 #include "progress/report/report.hpp"
-#include "progress/settings.hpp"
 
 namespace overlap::progress {
 

@@ -19,7 +19,8 @@ Stack as_offsets(const Stack& addresses, const Record& process, Starved& starved
     });
     if (listed == starved.objects.end()) break;
     *listed = *object;
-    frames[i] = (listed - starved.objects.begin() + 1) * Starved::kObject + addresses[i] - object->base;
+    frames[i] =
+        (listed - starved.objects.begin() + 1) * Starved::kObject + addresses[i] - object->base;
   }
   return frames;
 }

@@ -24,8 +24,8 @@ struct Waits {
   std::array<char, 48> longest_call{};
 };
 
-// The worst of a rank's places. A frame is its object's position here, plus one, times kObject, plus
-// its offset in that object.
+// The worst of a rank's places. A frame is its object's position here, plus one, times kObject,
+// plus its offset in that object.
 struct Starved {
   static constexpr std::uintptr_t kObject = 1UL << 56;
 

@@ -85,7 +85,8 @@ bool Log::write(bool completed) {
     rank.wall = Clock::now() - began_;
     rank.off_because = record.off_because;
     if (record.sees_unserved) rank.unserved = Duration{record.unserved.load()};
-    if (const std::uint32_t version = record.version; std::exchange(versions_[i], version) != version) {
+    if (const std::uint32_t version = record.version;
+        std::exchange(versions_[i], version) != version) {
       rank.starved = worst_places(record, rank.rank, members_);
     }
   }
@@ -98,7 +99,8 @@ bool Log::write(bool completed) {
   // Room comes first, so that a full disk leaves the last text whole.
   const std::string room(text.size() - bytes_, ' ');
   errno = ENOSPC;
-  if (pwrite(file_, room.data(), room.size(), static_cast<off_t>(bytes_)) != std::ssize(room)) return false;
+  if (pwrite(file_, room.data(), room.size(), static_cast<off_t>(bytes_)) != std::ssize(room))
+    return false;
   bytes_ = text.size();
   return pwrite(file_, text.data(), text.size(), 0) == std::ssize(text);
 }

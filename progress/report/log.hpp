@@ -1,5 +1,5 @@
-// PROGRESS_LOG: one small file for each node of a job, which the node's first rank writes again every
-// second from the ranks' shared records. So a job that is killed has its figures too.
+// PROGRESS_LOG: one small file for each node of a job, which the node's first rank writes again
+// every second from the ranks' shared records. So a job that is killed has its figures too.
 //
 // A thread of its own makes every system call on the file, so that a file system which hangs holds
 // up neither the program nor its progress.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -36,7 +37,8 @@ std::span<const std::uintptr_t> frames_of(const Stack& stack) {
 std::string shown(const Found& found, const Stack& stack) {
   const std::span frames = frames_of(stack);
   if (frames.empty()) return "an unknown place";
-  const auto own = std::ranges::find_if(frames, [&](auto frame) { return found.object_of(frame).is_program; });
+  const auto own =
+      std::ranges::find_if(frames, [&](auto frame) { return found.object_of(frame).is_program; });
   const std::uintptr_t frame = own != frames.end() ? *own : frames.front();
   std::ostringstream text;
   text.imbue(std::locale::classic());
@@ -79,23 +81,42 @@ Json places_as_json(const std::vector<RankReport>& ranks, std::size_t most) {
 }
 
 void print_places(std::ostream& out, const std::vector<RankReport>& ranks, Duration least) {
-  std::set<std::pair<std::string, std::string>> printed;
+  // One rank's waits at one place add up, wherever the other was. The longest shows where that is.
+  struct Line {
+    Found longest;
+    Duration time;
+  };
+  const auto where = [](const Found& found) {
+    return shown(
+        found, found.place->call[0] != '\0' ? found.place->waiting_at : found.place->absent_until);
+  };
+  std::map<std::tuple<std::string, int, int>, Line> sums;
   for (const Found& found : longest_first(ranks)) {
+    if (found.place->absent_until[0] == 0) continue;
+    const std::tuple key{where(found), found.rank->rank, found.place->absent_rank};
+    sums.try_emplace(key, Line{found, {}}).first->second.time += found.place->time;
+  }
+  std::vector<Line> lines;
+  for (const auto& [key, line] : sums) lines.push_back(line);
+  std::ranges::stable_sort(lines, std::greater{}, &Line::time);
+
+  std::set<std::string> printed;
+  for (const auto& [found, time] : lines) {
+    if (printed.size() == 3 || time < least) break;
+    if (!printed.insert(where(found)).second) continue;
     const Record::Place& place = *found.place;
-    const std::string waiting = shown(found, place.waiting_at);
-    const std::string absent = shown(found, place.absent_until);
-    if (printed.size() == 3 || place.time < least) break;
-    if (place.absent_until[0] == 0 || !printed.emplace(waiting, absent).second) continue;
     out << "  starved: ";
     if (place.call[0] == '\0') {
-      out << "work from another node waited " << seconds(place.time) << " s";
+      out << "work from another node waited " << seconds(time) << " s";
     } else {
-      out << "rank " << found.rank->rank << " waited " << seconds(place.time) << " s in "
-          << place.call.data() << " at " << waiting;
+      out << "rank " << found.rank->rank << " waited " << seconds(time) << " s in "
+          << place.call.data() << " at " << where(found);
     }
-    out << ", while rank " << place.absent_rank << " was away until " << absent << '\n';
+    out << ", while rank " << place.absent_rank << " was away until "
+        << shown(found, place.absent_until) << '\n';
   }
-  if (!printed.empty()) out << "    for source lines: PROGRESS_REPORT=FILE, then overlap where FILE\n";
+  if (!printed.empty())
+    out << "    for source lines: PROGRESS_REPORT=FILE, then overlap where FILE\n";
 }
 
 }  // namespace overlap::progress

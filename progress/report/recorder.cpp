@@ -92,7 +92,8 @@ void Recorder::end_call(const Caller& caller, const char* name, CallKind kind, R
   // A long one stands for itself: it was preempted, or is as rare as it is long.
   const long others = blocked ? 0 : std::max(own.sample.stands_for - 1, 0L);
   const std::lock_guard lock{mutex_};
-  waits_.by_kind[static_cast<std::size_t>(kind)].time += took + others * std::min(took, kSampleEvery);
+  waits_.by_kind[static_cast<std::size_t>(kind)].time +=
+      took + others * std::min(took, kSampleEvery);
   if (role == Role::everyone || took <= waits_.longest) return;
   waits_.longest = took;
   std::strncpy(waits_.longest_call.data(), name, waits_.longest_call.size() - 1);
@@ -120,7 +121,8 @@ void Recorder::waits_for(Peer& peer, Call call, Time begin, Time now) {
           std::max({begin, its.returned_at.load(), peer.caller().polled_at.load()})};
   its.waited_for = std::max(its.waited_for.load(), now - mark.since);
   if (own.unplaced + (now - mark.since) >= kStackEvery) its.stack_is_wanted = true;
-  if ((peer.bell->attention.load() & Bell::kWaitedFor) == 0) peer.bell->attention |= Bell::kWaitedFor;
+  if ((peer.bell->attention.load() & Bell::kWaitedFor) == 0)
+    peer.bell->attention |= Bell::kWaitedFor;
 }
 
 void Recorder::note_late_work(Time since, bool done) {
@@ -167,13 +169,15 @@ void Recorder::come_back() {
     add_unserved(record_, arrived, now);
     unplaced_ += (now - arrived).count();
   }
-  if (unplaced_ >= kStackEvery.count()) add_place("", rank_, nullptr, Duration{unplaced_.exchange(0)});
+  if (unplaced_ >= kStackEvery.count())
+    add_place("", rank_, nullptr, Duration{unplaced_.exchange(0)});
 }
 
 void Recorder::end_wait(const Caller& caller, const char* name, Role role, Time begin, Time now) {
   // A passive target's program need do nothing, so such a wait cannot be for a rank that is late.
   const bool is_passive = role == Role::target || role == Role::access;
-  const std::size_t marked = own.wait_began == begin ? std::min(own.marked, std::size(own.marks)) : 0;
+  const std::size_t marked =
+      own.wait_began == begin ? std::min(own.marked, std::size(own.marks)) : 0;
   std::array<Peer*, Caller::kAddresses> room{};
   const std::span named = marked > 0 ? neighbours_.named_by(caller, room) : std::span<Peer*>{};
   const ThreadRecord::Mark* last = nullptr;
@@ -183,7 +187,8 @@ void Recorder::end_wait(const Caller& caller, const char* name, Role role, Time 
     const std::uint32_t returns = its.returns.load();
     const Time returned = its.returned_at.load();
     // On a crowded node the trial may be over before this rank runs again.
-    const bool was_ended_by_it = returns % 2 != 0 || (is_passive && std::ranges::count(named, mark.peer) != 0);
+    const bool was_ended_by_it =
+        returns % 2 != 0 || (is_passive && std::ranges::count(named, mark.peer) != 0);
     if (returns == mark.returns || returned <= mark.since || !was_ended_by_it) continue;
     add_unserved(its, mark.since, returned);
     if (returned > last_return) last = &mark, last_return = returned;
@@ -203,12 +208,18 @@ void Recorder::end_wait(const Caller& caller, const char* name, Role role, Time 
 }
 
 // This thread's stack is the waiting end, or the absent one if that is null.
-void Recorder::add_place(const char* call, int absent_rank, const Stack* absent_until, Duration time) {
+void Recorder::add_place(const char* call, int absent_rank, const Stack* absent_until,
+                         Duration time) {
   const std::lock_guard lock{mutex_};
   const Stack here = take_stack(record_);
   const Duration now = time_of_day();
-  Record::Place made{{}, absent_rank, absent_until != nullptr ? here : Stack{},
-                     absent_until != nullptr ? *absent_until : here, {}, now - time, now};
+  Record::Place made{{},
+                     absent_rank,
+                     absent_until != nullptr ? here : Stack{},
+                     absent_until != nullptr ? *absent_until : here,
+                     {},
+                     now - time,
+                     now};
   std::strncpy(made.call.data(), call, made.call.size() - 1);
   auto* place = std::ranges::find_if(record_.places, [&](const Record::Place& each) {
     return each.absent_rank == absent_rank && each.waiting_at == made.waiting_at &&

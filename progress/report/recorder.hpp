@@ -1,10 +1,12 @@
 // Finds how long a rank spends in MPI, and where work lies unserved, for the report and the log. A
-// quick call pays nothing for it: only a call that blocks reads the clock, and a sample of the rest.
+// quick call pays nothing for it: only a call that blocks reads the clock, and a sample of the
+// rest.
 //
-// Unserved work is found by trying. A rank that may have kept someone waiting is marked: by the rank
-// that waits, on its node, or else by its own thread, which sees data arrive. When it comes back, it
-// polls MPI before it makes its call, as the thread would have. If that ends the other's wait, or
-// makes MPI send something, the work had been there all along. If not, the rank was only late.
+// Unserved work is found by trying. A rank that may have kept someone waiting is marked: by the
+// rank that waits, on its node, or else by its own thread, which sees data arrive. When it comes
+// back, it polls MPI before it makes its call, as the thread would have. If that ends the other's
+// wait, or makes MPI send something, the work had been there all along. If not, the rank was only
+// late.
 #pragma once
 
 #include <functional>
@@ -57,7 +59,8 @@ class Recorder {
   std::mutex mutex_;  // For the next two, and the changes to `record_`.
   Waits waits_;
   BurstPolicy bursts_;
-  // From our thread to the program's: since when work may have lain here, and how long it surely has.
+  // From our thread to the program's: since when work may have lain here, and how long it surely
+  // has.
   std::atomic<Time> arrived_{};
   std::atomic<Duration::rep> unplaced_{0};
 };

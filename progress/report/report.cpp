@@ -39,7 +39,7 @@ struct Summary {
   double wall_s = 0;
   double wait_s = 0;
   double thread_cpu_s = 0;
-  std::uint64_t wakeups = 0;
+  std::uint64_t wakeups = 0, wakeups_lent = 0;
   std::array<std::uint64_t, kSourceNames.size()> wakeups_by{};
   const RankReport* most_stalled;
 
@@ -50,6 +50,7 @@ struct Summary {
       wait_s += waited(rank) / count;
       thread_cpu_s += cpu_seconds(rank);
       wakeups += rank.thread.wakeups;
+      wakeups_lent += rank.wakeups_lent;
       for (std::size_t i = 0; i < wakeups_by.size(); ++i) wakeups_by[i] += rank.wakeups_by[i];
       if (rank.waits.longest > most_stalled->waits.longest) most_stalled = &rank;
       for (std::size_t i = 0; i < kinds.size(); ++i) {
@@ -109,6 +110,10 @@ void print_threads(std::ostream& out, const Report& report, const Summary& summa
       << percent(summary.thread_cpu_s, summary.wall_s * static_cast<double>(report.ranks.size()))
       << " of the run)\n  woken by: " << summary.wakeups_by[0] << " events, "
       << summary.wakeups_by[1] << " rings, " << summary.wakeups_by[2] << " ticks\n";
+  if (summary.wakeups_lent != 0) {
+    out << "    " << summary.wakeups_lent
+        << " of the rings ran on the idle core of the rank that waited\n";
+  }
   const auto is_deaf = [](const RankReport& rank) { return rank.needs_events && !rank.has_events; };
   if (const auto without = std::ranges::count_if(report.ranks, is_deaf)) {
     out << "  no events on " << without << " of " << report.ranks.size()
@@ -150,7 +155,7 @@ void print_unserved(std::ostream& out, const Report& report) {
         << (others.size() > 1 ? "each of ranks " : "rank ")
         << placement::format_cpu_list({others.begin(), others.end()}) << '\n';
   }
-  print_places(out, report.ranks, std::max<Duration>(least / 10, 1ms));
+  print_places(out, report.ranks, std::max<Duration>(least / 2, 1ms));
 }
 
 void add_waits(Json& json, const Summary& summary) {

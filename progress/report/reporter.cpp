@@ -16,7 +16,8 @@ std::string mpi_name() {
   std::string name = loader::mpi_version();
   name.resize(std::min(name.size(), name.find_first_of(",\n")));
   std::ranges::replace(name, '\t', ' ');
-  name.erase(std::ranges::unique(name, [](char a, char b) { return a == ' ' && b == ' '; }).begin(), name.end());
+  name.erase(std::ranges::unique(name, [](char a, char b) { return a == ' ' && b == ' '; }).begin(),
+             name.end());
   if (const auto word = name.find(" Version:"); word != name.npos) name.erase(word, 9);
   return name;
 }
@@ -43,7 +44,9 @@ JobFacts facts_of_job() {
 
 Reporter::Reporter(const Settings& settings, const std::string& destination,
                    const NodeRegistry& node, bool timed)
-    : mode_{!timed ? "linked" : settings.mode == Mode::observe ? "observe" : "on"},
+    : mode_{!timed                           ? "linked"
+            : settings.mode == Mode::observe ? "observe"
+                                             : "on"},
       record_{node.own_bell().record},
       needs_recorder_{timed && !(destination.empty() && settings.log.empty())} {
   if (!destination.empty()) delivery_.emplace(destination, settings.local);

@@ -10,20 +10,28 @@ namespace overlap::progress {
 namespace {
 
 void read_build_id(const loader::Object& object, const Elf64_Phdr& notes, Record::Object& into) {
-  const auto padded = [&](std::size_t bytes) { return (bytes + notes.p_align - 1) & -notes.p_align; };
+  const auto padded = [&](std::size_t bytes) {
+    return (bytes + notes.p_align - 1) & -notes.p_align;
+  };
   for (std::size_t at = 0; notes.p_align != 0 && at + sizeof(Elf64_Nhdr) <= notes.p_memsz;) {
     const auto* const note = object.at<Elf64_Nhdr>(notes.p_vaddr + at);
     const std::size_t content = at + padded(sizeof *note + note->n_namesz);
     const std::size_t bytes = note->n_type == NT_GNU_BUILD_ID ? note->n_descsz : 0;
     for (std::size_t i = 0; i < bytes && 2 * i + 2 < into.build_id.size(); ++i) {
-      std::snprintf(&into.build_id[2 * i], 3, "%02x", *object.at<std::uint8_t>(notes.p_vaddr + content + i));
+      std::snprintf(&into.build_id[2 * i], 3, "%02x",
+                    *object.at<std::uint8_t>(notes.p_vaddr + content + i));
     }
     at = padded(content + note->n_descsz);
   }
 }
 
 Record::Object describe(const loader::Object& object) {
-  Record::Object made{.base = object.base(), .begin = UINTPTR_MAX, .end = 0, .is_program = *object.path() == '\0', .path{}, .build_id{}};
+  Record::Object made{.base = object.base(),
+                      .begin = UINTPTR_MAX,
+                      .end = 0,
+                      .is_program = *object.path() == '\0',
+                      .path{},
+                      .build_id{}};
   for (const Elf64_Phdr& segment : object.segments()) {
     if (segment.p_type == PT_NOTE) read_build_id(object, segment, made);
     if (segment.p_type != PT_LOAD) continue;
@@ -31,7 +39,8 @@ Record::Object describe(const loader::Object& object) {
     made.end = std::max(made.end, made.base + segment.p_vaddr + segment.p_memsz);
   }
   std::error_code gone;
-  const std::string path = std::filesystem::canonical(made.is_program ? "/proc/self/exe" : object.path(), gone);
+  const std::string path =
+      std::filesystem::canonical(made.is_program ? "/proc/self/exe" : object.path(), gone);
   (gone ? object.path() : path).copy(made.path.data(), made.path.size() - 1);
   return made;
 }
@@ -53,7 +62,8 @@ void list_object(std::uintptr_t address, Record& record) {
 
 // By the unwinder that is linked into this library. glibc's backtrace would load libgcc_s.
 Stack take_stack(Record& record) {
-  static const Record::Object kOurs = describe(*object_around(reinterpret_cast<std::uintptr_t>(take_stack)));
+  static const Record::Object kOurs =
+      describe(*object_around(reinterpret_cast<std::uintptr_t>(take_stack)));
   struct Walk {
     Stack frames{};
     std::size_t count = 0;

@@ -2,8 +2,8 @@
 // nothing, and never comes here. Pure: what happened and the time come in as arguments.
 //
 // The thread listens to the network while the program has said that work may come from there. The
-// wake-ups that turn out to be needless share a budget of under 1% of the rank's time. A timer makes
-// up for whatever is missed.
+// wake-ups that turn out to be needless share a budget of under 1% of the rank's time. A timer
+// makes up for whatever is missed.
 #pragma once
 
 #include <optional>
@@ -28,7 +28,7 @@ struct Burst {
   Duration length{};
   bool worked = false;
   bool unfinished = false;  // MPI was still working when time ran out.
-  std::size_t bytes = 0;  // Read from sockets, or written to them.
+  std::size_t bytes = 0;    // Read from sockets, or written to them.
 };
 
 // What the thread found on one wake-up.
@@ -36,17 +36,17 @@ struct Wakeup {
   Source source = Source::timer;
   Time at{};
   Demand::Bits demand = 0;
-  bool knocked = false;      // By a rank of this node that could not lend its core.
-  bool started = false;      // By progress_start, since the last wake-up.
-  bool stopped = false;      // Ever since then.
-  bool called = false;       // The program has been through MPI since then.
-  bool in_flight = false;    // It has a window, or may have a message on its way.
-  bool has_events = false;   // The thread knows descriptors that announce work from afar,
-  bool listened = false;     // and they were on.
-  bool is_alert = false;     // It must hear of each demand: it spins, or has never armed a source.
+  bool knocked = false;     // By a rank of this node that could not lend its core.
+  bool started = false;     // By progress_start, since the last wake-up.
+  bool stopped = false;     // Ever since then.
+  bool called = false;      // The program has been through MPI since then.
+  bool in_flight = false;   // It has a window, or may have a message on its way.
+  bool has_events = false;  // The thread knows descriptors that announce work from afar,
+  bool listened = false;    // and they were on.
+  bool is_alert = false;    // It must hear of each demand: it spins, or has never armed a source.
   bool only_observes = false;
-  int switches = 0;          // Of the descriptors, on or off, by the program.
-  Time left{};               // When the program last left MPI while there was demand.
+  int switches = 0;                // Of the descriptors, on or off, by the program.
+  Time left{};                     // When the program last left MPI while there was demand.
   std::optional<Time> returned{};  // When it first came back to MPI since the last wake-up.
   Burst burst{};
   Duration cost{};  // What the wake-up took from the rank, beside its burst.
@@ -66,8 +66,9 @@ struct Sleep {
 
 class Policy {
  public:
-  // The budget grows by this fraction of the time. It saves or owes what so much time earns at most,
-  // so that a few false alarms are free, and a program which changes phase is soon served again.
+  // The budget grows by this fraction of the time. It saves or owes what so much time earns at
+  // most, so that a few false alarms are free, and a program which changes phase is soon served
+  // again.
   static constexpr int kBudgetShare = 128;
   static constexpr Duration kBudgetSpan = 32ms;
   // Work was needless if the program came back to MPI this soon, and so would have done it itself.
@@ -122,7 +123,8 @@ class Policy {
   Time last_unannounced_{}, last_hidden_wait_{};
 };
 
-// When a burst ends. Most MPIs do not say whether a poll did anything, but one that did takes longer.
+// When a burst ends. Most MPIs do not say whether a poll did anything, but one that did takes
+// longer.
 class BurstPolicy {
  public:
   // Open MPI runs its low-priority callbacks on every 8th call, and MPICH stops at the first layer

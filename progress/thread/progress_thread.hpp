@@ -16,7 +16,8 @@ namespace overlap::progress {
 struct ThreadCalls {
   std::function<void()> on_start = [] {};
   std::function<void()> before_burst = [] {};
-  // Sets engine.found_work if it certainly did. Without it the thread only observes, for the report.
+  // Sets engine.found_work if it certainly did. Without it the thread only observes, for the
+  // report.
   std::function<void()> poll{};
   // At each wake-up but a loan, before the policy sees it.
   std::function<void(Wakeup& seen)> look_around = [](Wakeup&) {};

@@ -34,7 +34,8 @@ class Sleeper {
   void note_return() {
     if (returned_.load(kRelaxed) == kNever) returned_.store(Clock::now());
   }
-  // It is blocked in MPI, and takes what arrives itself. Returns whether note_leaving() must follow.
+  // It is blocked in MPI, and takes what arrives itself. Returns whether note_leaving() must
+  // follow.
   bool note_blocked() { return is_set_.load(kRelaxed) && (unset(), true); }
   // No fence orders this against the thread's falling asleep: a wish that is missed here is met by
   // the next call, or made up for by the next tick.

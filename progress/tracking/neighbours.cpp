@@ -55,9 +55,8 @@ Neighbours::Neighbours(const NodeRegistry& registry, bool rings) {
            each.info->rank >= size;
   });
   // Ranks that take the others in turn should not all begin with the same.
-  std::ranges::stable_partition(others, [own = support::world_rank()](const auto& each) {
-    return each.info->rank > own;
-  });
+  std::ranges::stable_partition(
+      others, [own = support::world_rank()](const auto& each) { return each.info->rank > own; });
   peers_ = std::vector<Peer>(others.size());
   for (std::size_t i = 0; i < others.size(); ++i) {
     peers_[i].bell = others[i].bell;

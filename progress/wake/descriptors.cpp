@@ -38,7 +38,8 @@ int poll_hook(pollfd* polled, nfds_t count, int timeout_ms) {
 }
 
 int checked_poll_hook(pollfd* polled, nfds_t count, int timeout_ms, std::size_t bytes) {
-  return noted([=] { return real_checked_poll(polled, count, timeout_ms, bytes); }, polled, {polled, count});
+  return noted([=] { return real_checked_poll(polled, count, timeout_ms, bytes); }, polled,
+               {polled, count});
 }
 
 int epoll_hook(int set, epoll_event* events, int most, int timeout_ms) {
@@ -88,7 +89,9 @@ void Descriptors::after_mpi_init() {
   (std::make_index_sequence<kTransfers.size()>{});
   loader::for_each_object([&](const loader::Object& object) {
     // One that defines them stands in front of the C library's, and would call itself.
-    const auto defines = [&](const loader::Hook& hook) { return object.find(hook.name) != nullptr; };
+    const auto defines = [&](const loader::Hook& hook) {
+      return object.find(hook.name) != nullptr;
+    };
     if (whole-- > 0 && std::ranges::none_of(hooks, defines) && !object.file_name().empty()) {
       loader::hook_imports(object, hooks);
     }

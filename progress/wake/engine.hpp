@@ -1,5 +1,5 @@
-// What the hooks inside an MPI's progress engine have seen on the calling thread. That is how a rank
-// notices that it is blocked, and how our thread knows that a poll found work.
+// What the hooks inside an MPI's progress engine have seen on the calling thread. That is how a
+// rank notices that it is blocked, and how our thread knows that a poll found work.
 #pragma once
 
 #include "progress/base/futex.hpp"
@@ -16,7 +16,9 @@ struct EngineTurns {
 
 // The wrappers set these inside MPI_Init.
 struct EngineHooks {
-  void (*on_check)() = [] { engine.until_check = 1; };   // `until_check` has run out. It sets that again.
+  void (*on_check)() = [] {
+    engine.until_check = 1;
+  };                            // `until_check` has run out. It sets that again.
   void (*on_socket)() = [] {};  // All that a ready descriptor allowed has been read or written.
 };
 inline constinit EngineHooks engine_hooks;

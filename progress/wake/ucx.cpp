@@ -145,9 +145,8 @@ void Ucx::after_load(const loader::Object& object) {
       {"ucp_worker_destroy", destroy_worker}};
   loader::hook_imports(object, hooks);
   // UCX's blocking calls, such as ucp_ep_flush, turn the engine themselves.
-  const auto library = loader::find_object([](const loader::Object& each) {
-    return each.file_name().starts_with("libucp");
-  });
+  const auto library = loader::find_object(
+      [](const loader::Object& each) { return each.file_name().starts_with("libucp"); });
   if (library && !ucc) loader::hook_imports(*library, {&hooks[2], 1});
 }
 

@@ -42,9 +42,9 @@ struct Harmless : Ungated {
 template <class Rule>
 constexpr Role role_of(CallKind kind) {
   if constexpr (requires { Rule::kRole; }) return Rule::kRole;
-  constexpr std::array kByKind{Role::partner,  Role::partner, Role::partner,
-                               Role::test,     Role::everyone, Role::access,
-                               Role::target,   Role::local,    Role::local};
+  constexpr std::array kByKind{Role::partner, Role::partner,  Role::partner,
+                               Role::test,    Role::everyone, Role::access,
+                               Role::target,  Role::local,    Role::local};
   return kByKind[static_cast<std::size_t>(kind)];
 }
 
@@ -105,13 +105,13 @@ template <CallKind kind, class Rule, class Result, class... Arguments>
         !Gate::try_enter(*wrappers.bell, *caller, before, kRole)) [[unlikely]] {
       return take_full_path<Rule, Result>(function, arguments...);
     }
-    if constexpr (kKind < kTimedKinds) caller->until_sample[kKind].store(until_sample - 1, kRelaxed);
+    if constexpr (kKind < kTimedKinds)
+      caller->until_sample[kKind].store(until_sample - 1, kRelaxed);
     const auto call = [&] { return reinterpret_cast<Function*>(function.address)(arguments...); };
     const Result result = Rule::apply(*caller, call, arguments...);
     if (kRole == Role::test) count_test();
     Gate::leave(*this_thread.caller, kRole);
-    if ((this_thread.unfinished |
-         (wrappers.bell->attention.load(kRelaxed) & Bell::kOnLeave)) != 0)
+    if ((this_thread.unfinished | (wrappers.bell->attention.load(kRelaxed) & Bell::kOnLeave)) != 0)
         [[unlikely]] {
       return finished(function, result);
     }

@@ -38,7 +38,8 @@ struct CreateType : AlsoInCallbacks {
   static int track(Rank&, auto call, auto... arguments) {
     const int result = call();
     const MPI_Datatype part = argument<at.type>(arguments...);
-    if (result == MPI_SUCCESS) Destructors::instance().note_parts(*argument<-1>(arguments...), {&part, 1});
+    if (result == MPI_SUCCESS)
+      Destructors::instance().note_parts(*argument<-1>(arguments...), {&part, 1});
     return result;
   }
 };

@@ -89,7 +89,8 @@ struct Post : Names<at> {
     if (!all_are && own.neighbours.are_whole_job()) return false;
     const Nested ours;
     if constexpr (kIsMessage) {
-      if (!TypeSize::is_large(argument<at.type - 1>(arguments...), argument<at.type>(arguments...))) {
+      if (!TypeSize::is_large(argument<at.type - 1>(arguments...),
+                              argument<at.type>(arguments...))) {
         return false;
       }
     }
@@ -138,7 +139,9 @@ struct OnRequests : Names<at> {
 struct Start : OnRequests<Shape{}> {
   static constexpr Role kRole = Role::post;
 
-  static bool is_usual(auto...) { return false; }  // It may start a reduction, in the present modes.
+  static bool is_usual(auto...) {
+    return false;
+  }  // It may start a reduction, in the present modes.
   static int track(Rank& own, auto call, auto... arguments) {
     if (!Tracker::flags.any_request) return call();
     const std::span requests = requests_of(arguments...);
@@ -210,8 +213,8 @@ struct Complete : Completing<at, Complete<at>> {
   }
 };
 
-// Its third argument is the position of any, or the number of some. Both may be MPI_UNDEFINED, which
-// is negative.
+// Its third argument is the position of any, or the number of some. Both may be MPI_UNDEFINED,
+// which is negative.
 template <Shape at>
 struct CompleteSome : Completing<at, CompleteSome<at>> {
   [[gnu::always_inline]] static void for_each_completed(auto visit, auto... arguments) {

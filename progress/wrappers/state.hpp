@@ -53,7 +53,8 @@ struct Pace {
   // Returns the steps until the next reading.
   int next(Time now) {
     const Duration gap = now - std::exchange(last, now) + 1ns;
-    return steps = static_cast<int>(std::clamp<long>(steps * Waiter::kPatience / gap, 1, kMostSteps));
+    return steps =
+               static_cast<int>(std::clamp<long>(steps * Waiter::kPatience / gap, 1, kMostSteps));
   }
 
   int steps;

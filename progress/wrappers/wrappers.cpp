@@ -33,8 +33,9 @@ using namespace overlap::progress;
 // One wrapper serves both names. A profiler defines the first, and comes here through the second.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameter lists.
 #define OVERLAP_UNWRAP(...) __VA_ARGS__
-#define OVERLAP_WRAP(name, kind, rule, parameters, ...)                               \
-  static constinit MpiFunction real_##name{#name, CallKind::kind, role_of<OVERLAP_UNWRAP rule>(CallKind::kind)};                           \
+#define OVERLAP_WRAP(name, kind, rule, parameters, ...)                                       \
+  static constinit MpiFunction real_##name{#name, CallKind::kind,                             \
+                                           role_of<OVERLAP_UNWRAP rule>(CallKind::kind)};     \
   using name##_t = Signature<decltype(P##name)>::Result;                                      \
   extern "C" name##_t(P##name) parameters {                                                   \
     return dispatch<CallKind::kind, OVERLAP_UNWRAP rule, name##_t>(real_##name __VA_OPT__(, ) \

@@ -6,9 +6,9 @@
 #include <random>
 #include <thread>
 
+#include "progress/node/doorbell.hpp"
 #include "progress/thread/gate.hpp"
 #include "progress/thread/sleeper.hpp"
-#include "progress/node/doorbell.hpp"
 
 namespace overlap::progress {
 namespace {

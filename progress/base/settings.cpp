@@ -1,4 +1,4 @@
-#include "progress/settings.hpp"
+#include "progress/base/settings.hpp"
 
 #include <strings.h>
 
