@@ -81,7 +81,8 @@ bool Waiter::ring(Peer& peer, Time now, bool may_lend) {
     // a long wait for one rank that stays away, it may as well have the core nearly all the time.
     const bool is_long = was_first_named_ && call_.role() != Role::test &&
                          call_.role() != Role::everyone && rung_ == &peer &&
-                         its_call == peers_call_ && gap(now) >= kMostPatience;
+                         its_call == peers_call_ && gap(now) >= kMostPatience &&
+                         now - last_work_ < kMostWhenDear;
     const Loan loan = lend_this_core(bell, is_long ? kMostPatience : Duration{});
     was_long_ |= is_long;
     if (loan == Loan::refused) peer.refuses_loans.store(true);

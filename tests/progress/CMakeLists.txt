@@ -1,4 +1,4 @@
-overlap_gtest(progress_test SOURCES settings_test.cpp report/report_test.cpp
+overlap_gtest(progress_test SOURCES settings_test.cpp report/report_test.cpp tracking/tracker_test.cpp
               wake/fabric_test.cpp LIBRARIES progress_core)
 
 add_executable(progress_meet node/meet.cpp)

@@ -86,6 +86,38 @@ void destroy() {
   free_a_type_in_use(from_callback);
 }
 
+// A datatype with an attribute, made of `part`, which is then freed.
+MPI_Datatype hide_in_another(MPI_Datatype& part) {
+  const auto destroy = [](MPI_Datatype, int, void*, void*) -> int {
+    return count_call(), MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, destroy, &key, nullptr);
+  MPI_Type_contiguous(1, MPI_INT, &part);
+  MPI_Datatype whole = MPI_DATATYPE_NULL;
+  MPI_Type_vector(kLargeCount / 2, 1, 2, part, &whole);
+  MPI_Type_set_attr(part, key, nullptr);
+  MPI_Type_commit(&whole);
+  MPI_Type_free(&part);
+  return whole;
+}
+
+// The part lives on while there is progress, and dies with the end of a receive.
+void free_a_part(std::chrono::milliseconds absence) {
+  MPI_Datatype part = MPI_DATATYPE_NULL;
+  MPI_Datatype whole = hide_in_another(part);
+  with_work([] { require_progress(); });
+  std::vector<int> data(kLargeCount);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank_in() == 0) std::this_thread::sleep_for(20ms);
+  rank_in() == 0 ? MPI_Isend(data.data(), 1, whole, 1, 0, MPI_COMM_WORLD, &request)
+                 : MPI_Irecv(data.data(), 1, whole, 0, 0, MPI_COMM_WORLD, &request);
+  MPI_Type_free(&whole);
+  std::this_thread::sleep_for(absence);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  require(calls == 1, "the part's destructor");
+}
+
 void reduce_from_callback() {
   MPI_Op op = MPI_OP_NULL;
   MPI_Op_create([](void*, void*, int*, MPI_Datatype*) { count_call(); }, 1, &op);
@@ -148,11 +180,15 @@ void stay_in_handler() {
   require(calls == 1, "the handler ran once");
 }
 
-// In MPICH, MPI_COMM_SELF follows the world's handler until it has one of its own.
+// In MPICH, a communicator follows the world's handler while neither has been given one.
 void return_errors() {
-  with_work([] { std::this_thread::sleep_for(30ms); });
+  with_work([] { std::this_thread::sleep_for(80ms); });
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   require(send_to_nobody(MPI_COMM_SELF) != MPI_SUCCESS, "the error");
+  require(send_to_nobody(copy) != MPI_SUCCESS, "the copy's error");
+  MPI_Comm_free(&copy);
 }
 
 // MPI 4 allows these calls at any time.
@@ -175,11 +211,16 @@ void use_info_beside_a_worker() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> cases{
-      {"destructor", destroy},       {"op", reduce_from_callback},
-      {"jump", jump_from_handler},   {"jump_from_wait", jump_from_wait},
-      {"throw", throw_from_handler}, {"slow_handler", stay_in_handler},
-      {"self", return_errors},       {"info", use_info_beside_a_worker}};
+  const std::map<std::string, void (*)()> cases{{"part", [] { free_a_part(60ms); }},
+                                                {"lasting", [] { free_a_part(1000ms); }},
+                                                {"destructor", destroy},
+                                                {"op", reduce_from_callback},
+                                                {"jump", jump_from_handler},
+                                                {"jump_from_wait", jump_from_wait},
+                                                {"throw", throw_from_handler},
+                                                {"slow_handler", stay_in_handler},
+                                                {"self", return_errors},
+                                                {"info", use_info_beside_a_worker}};
   int level = std::string{argv[2]} == "multiple" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
   MPI_Init_thread(&argc, &argv, level, &level);
   cases.at(argv[1])();

@@ -40,11 +40,6 @@ void show_level(const Arguments& arguments) {
 }
 
 // Prints whether Open MPI's internal locks are on.
-void show_locks(const Arguments&) {
-  const auto* locks = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "opal_uses_threads"));
-  std::puts(locks != nullptr && *locks ? "on" : "off");
-}
-
 // Prints those of the named functions that do not lead into libprogress.
 void show_unwrapped(const Arguments& arguments) {
   std::ifstream names{arguments.at(2)};
@@ -236,6 +231,17 @@ void neglect(const Arguments&) {
   MPI_Win_free(&window);
 }
 
+// Rank 1 is late for a message and for a barrier, but leaves no work lying.
+void be_late(const Arguments&) {
+  int word = 0;
+  for (int i = 0; i < 12345; ++i) MPI_Iprobe(0, 1, MPI_COMM_WORLD, &word, MPI_STATUS_IGNORE);
+  if (rank_in() == 1) std::this_thread::sleep_for(100ms);
+  rank_in() == 1 ? MPI_Send(&word, 1, MPI_INT, 0, 0, MPI_COMM_WORLD)
+                 : MPI_Recv(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank_in() == 1) std::this_thread::sleep_for(200ms);
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 void wait_to_be_killed(const Arguments&) {
   std::printf("%d\n", getpid());
   std::fflush(stdout);
@@ -315,12 +321,12 @@ int main(int argc, char** argv) {
                     {"churn", churn},
                     {"stall", stall},
                     {"neglect", neglect},
+                    {"imbalance", be_late},
                     {"postpone", postpone},
                     {"wait", wait_to_be_killed},
                     {"late", finalize_late},
                     {"late_poll", poll_late},
                     {"abort", abort_job},
-                    {"locks", show_locks},
                     {"goodbye", say_goodbye},
                     {"second_thread", call_from_a_second_thread},
                     {"chdir", change_folder},

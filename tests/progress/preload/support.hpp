@@ -46,8 +46,8 @@ inline void compute_for(Clock::duration time) {
 
 inline constexpr int kLargeCount = 1 << 18;
 
-// Rank 1 gets kLargeCount integers, as `count` of `type`, without entering MPI.
-inline void require_progress(int count = kLargeCount, MPI_Datatype type = MPI_INT) {
+// Rank 1 gets kLargeCount integers without entering MPI.
+inline void require_progress() {
   std::vector<int> data(kLargeCount, rank_in() == 0 ? 1 : 0);
   // A flag outside MPI, so that the receiver has left its last call when the sender begins.
   volatile int* posted = nullptr;
@@ -61,10 +61,10 @@ inline void require_progress(int count = kLargeCount, MPI_Datatype type = MPI_IN
 
   if (rank_in() == 0) {
     while (*posted == 0) std::this_thread::yield();
-    MPI_Send(data.data(), count, type, 1, 0, MPI_COMM_WORLD);
+    MPI_Send(data.data(), kLargeCount, MPI_INT, 1, 0, MPI_COMM_WORLD);
   } else {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Irecv(data.data(), count, type, 0, 0, MPI_COMM_WORLD, &request);
+    MPI_Irecv(data.data(), kLargeCount, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
     *posted = 1;
     compute_until(data.back(), 1);
     MPI_Wait(&request, MPI_STATUS_IGNORE);

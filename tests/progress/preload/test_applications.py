@@ -72,9 +72,10 @@ def test_netpipe_integrity(preloaded, tmp_path):
 def test_scalapack(preloaded, build, tmp_path):
     program = SCALAPACK / f"{build.family}-tests/xdlu"
     preloaded.require(program, "scalapack-mpi-test")
-    # Three sizes and two block sizes, on grids of 1 by 2 and 2 by 1.
+    # Three sizes and two block sizes, on grids of 1 by 2 and 2 by 1. Without refinement: in
+    # ScaLAPACK 2.2.1, PDGERFS branches on a variable that it has not set, as valgrind shows.
     lines = ["'LU'", "'test'", "'out'", "6", "3", "17 64 150", "17 64 150", "2", "4 16",
-             "1", "3", "1", "2", "2", "1 2", "2 1", "10.0", "T"]
+             "1", "3", "1", "2", "2", "1 2", "2 1", "10.0", "F"]
     (tmp_path / "LU.dat").write_text("\n".join(lines) + "\n")
     verdicts = answers(preloaded, tmp_path, [program],
                        lambda done: re.findall(r"(?m)^WALL.* (\w+)$", done.stdout))

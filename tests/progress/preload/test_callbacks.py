@@ -8,11 +8,18 @@ OFTEN = {"PROGRESS_INTERVAL_US": 100}
 
 
 @pytest.mark.parametrize("case, level", [
-    *((case, "serialized") for case in ("destructor", "op", "jump", "jump_from_wait", "throw")),
+    *((case, "serialized") for case in ("destructor", "part", "op", "jump", "jump_from_wait",
+                                        "throw")),
     ("destructor", "multiple"), ("slow_handler", "multiple")])
 def test_progress_goes_on_after(preloaded, case, level):
     done = preloaded("callbacks", case, level, env=OFTEN, timeout=30)
     assert (done.stdout, done.stderr) == ("done\n", "")
+
+
+def test_a_pause_that_lasts_says_so(preloaded):
+    done = preloaded("callbacks", "lasting", "serialized")
+    assert done.stdout == "done\n"
+    assert done.stderr.count("is staying out of MPI while MPI still uses a freed") == 1
 
 
 @pytest.mark.parametrize("case", ["self", "info"])

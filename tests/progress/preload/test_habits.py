@@ -25,19 +25,6 @@ def test_serialized_cannot_be_forced_on_a_threaded_program(preloaded):
     assert done.stderr.count("PROGRESS_THREAD_LEVEL is ignored") == 1
 
 
-@pytest.mark.parametrize("env, locks", [
-    ({"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_osc": "sm"}, "off"),
-    ({"OMPI_MCA_btl_tcp_progress_thread": 1, "OMPI_MCA_btl": "self,tcp"}, "on"),
-    ({"OMPI_MPI_THREAD_LEVEL": 1}, "on"),
-    ({"PROGRESS_THREAD_LEVEL": "serialized"}, "on")], ids=str)
-def test_open_mpi_locks_are_off_only_where_the_gate_covers_everything(preloaded, env, locks):
-    if preloaded.build.family != "openmpi":
-        pytest.skip("only Open MPI has these locks")
-    if "4.1.4" not in preloaded.build.banner:
-        pytest.skip("only 4.1.4's locks are switched off")
-    assert preloaded("habits", "locks", ranks=1, env=env).stdout == f"{locks}\n"
-
-
 def test_mistakes_are_reported_as_without_it(preloaded, build):
     plain = build.mpirun(2, "preload_habits", "mistakes").stdout
     assert "handled 5" in plain

@@ -64,11 +64,18 @@ def test_the_mpi_may_be_preloaded_ahead_of_it(preloaded, build):
 
 @pytest.mark.parametrize("env", [
     {"PROGRESS_MODE": "yes"}, {"PROGRESS_THREAD_LEVEL": "3"}, {"PROGRESS_CPUS": "4095"},
-    {"PROGRESS_WAIT": "never", "PROGRESS_MODE": "off"}], ids=str)
+    {"PROGRESS_LEND": "yes"}], ids=str)
 def test_bad_variable_is_named_once(preloaded, env):
     done = preloaded("starved", "nonblocking", env=env, status=2)
     assert done.stdout == ""
     assert done.stderr.count(next(iter(env))) == 1
+
+
+def test_off_reads_no_other_variable(preloaded, tmp_path):
+    env = {"PROGRESS_MODE": "off", "PROGRESS_WAIT": "never", "PROGRESS_REPORT": "/missing/report",
+           "PROGRESS_LOG": tmp_path}
+    assert preloaded("habits", "late", env=env).stderr == ""
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("arguments, cause", [

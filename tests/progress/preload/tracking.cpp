@@ -1,5 +1,4 @@
 // tracking CASE: the wrappers' records must outlast each of these, so that progress goes on after.
-#include <array>
 #include <functional>
 #include <map>
 #include <stdexcept>
@@ -78,8 +77,13 @@ void reuse_datatype() {
     MPI_Datatype type = MPI_DATATYPE_NULL;
     MPI_Type_contiguous(length, MPI_INT, &type);
     MPI_Type_commit(&type);
-    length == 1 ? void(MPI_Send(&length, 1, type, MPI_PROC_NULL, 0, MPI_COMM_WORLD))
-                : require_progress(1, type);
+    std::vector<int> data(length, rank_in());
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank_in() == 1) std::this_thread::sleep_for(20ms);
+    rank_in() == 1 ? MPI_Isend(data.data(), 1, type, 0, 0, MPI_COMM_WORLD, &request)
+                   : MPI_Irecv(data.data(), 1, type, 1, 0, MPI_COMM_WORLD, &request);
+    if (length > 1) compute_until(data.back(), 1);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Type_free(&type);
   }
 }
@@ -93,13 +97,6 @@ void open_threaded_session() {
   MPI_Session session = MPI_SESSION_NULL;
   MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session);
   MPI_Info_free(&info);
-  MPI_Session_get_info(session, &info);
-  std::array<char, 32> level{};
-  int length = level.size();
-  int found = 0;
-  MPI_Info_get_string(info, "thread_level", &length, level.data(), &found);
-  MPI_Info_free(&info);
-  if (found != 0 && level.data() != std::string{"MPI_THREAD_MULTIPLE"}) std::puts("not threaded");
   require_progress();
   MPI_Session_finalize(&session);
 #else

@@ -13,9 +13,11 @@ Report two_ranks(const char* mode) {
   Report report{mode,
                 {{0, 10s, {}, {}, {1, 0, 4}, true, {"ucx timer"}, {}, 1s},
                  {1, 8s, {}, {}, {0, 5, 2}, false, {}, {"no room"}, {}}}};
-  report.ranks[0].waits.add(WaitKind::wait, 1s, "MPI_Wait");
-  report.ranks[1].waits.add(WaitKind::wait, 3s, "MPI_Waitall");
-  report.ranks[1].waits.add(WaitKind::io, 2s, "MPI_File_sync");
+  constexpr auto kWait = static_cast<std::size_t>(CallKind::wait);
+  report.ranks[0].waits.by_kind[kWait] = {1, 1s};
+  report.ranks[1].waits = {{}, 3s, {"MPI_Waitall"}};
+  report.ranks[1].waits.by_kind[kWait] = {1, 3s};
+  report.ranks[1].waits.by_kind[static_cast<std::size_t>(CallKind::io)] = {1, 2s};
   report.ranks[0].thread = {0, 0, 5, 100'000'000, PROGRESS_ON_SHARED, -1, 0, 0};
   report.ranks[1].thread = {0, 0, 7, 300'000'000, PROGRESS_ON_DEDICATED, 3, 0, 0};
   return report;
@@ -35,6 +37,32 @@ TEST(Report, SumsUpOverTheRanks) {
             "  woken by: 1 events, 5 rings, 6 ticks\n"
             "  no events on 1 of 2 ranks: only the timer serves work from other nodes\n"
             "  placement: 1 dedicated, 1 shared\n");
+}
+
+TEST(Report, NamesEveryAbsentRankThatMattersAndTheWorstPlaces) {
+  Report report{"observe", std::vector<RankReport>(5)};
+  for (int rank = 0; rank < 5; ++rank) {
+    report.ranks[rank].rank = rank;
+    report.ranks[rank].wall = 10s;
+    report.ranks[rank].unserved = std::array{4s, 1s, 2s, 0s, 1s}[rank];
+  }
+  constexpr std::uintptr_t kLibrary = Starved::kObject, kProgram = 2 * Starved::kObject;
+  Starved& starved = report.ranks[3].starved;
+  starved.objects = {{{0, 0, 1, false, {"/lib/libga.so"}, {}}, {0, 0, 1, true, {"/bin/app"}, {}}}};
+  starved.places = {
+      {{{"MPI_Wait"}, 0, {kLibrary + 1, kProgram + 0x20}, {kProgram + 0x30}, 3s, {}, {}},
+       {{"MPI_Recv"}, 2, {kLibrary + 2}, {kProgram + 0x40}, 2s, {}, {}},
+       {{"MPI_Wait"}, 0, {kLibrary + 1, kProgram + 0x20}, {kProgram + 0x50}, 1s, {}, {}},
+       {{"MPI_Win_flush"}, 9, {kProgram + 0x60}, {}, 5s, {}, {}}}};
+  EXPECT_NE(report_as_text(report).find(
+                "while rank 0 was outside MPI\n"
+                "    and up to 2.000 s for each of ranks 1-2,4\n"
+                "  starved: rank 3 waited 4.000 s in MPI_Wait at app+0x20, while rank 0 was away "
+                "until app+0x30\n"
+                "  starved: rank 3 waited 2.000 s in MPI_Recv at libga.so+0x2, while rank 2 was "
+                "away until app+0x40\n    for source lines"),
+            std::string::npos)
+      << report_as_text(report);
 }
 
 TEST(Report, ClaimsNoWaitsThatWereNotTimed) {

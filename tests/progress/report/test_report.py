@@ -26,7 +26,7 @@ def test_json_names_the_stall(preloaded, tmp_path, mode, placement):
 def test_thread_is_silent_with_nothing_in_flight(preloaded, tmp_path):
     preloaded("habits", "stall", env={"PROGRESS_REPORT": tmp_path / "report"})
     report = json.loads((tmp_path / "report").read_text())
-    idle, inside = (rank["wakeups"] for rank in report["per_rank"])
+    idle, inside = (rank["wakeups"] - rank["wakeups_lent"] for rank in report["per_rank"])
     assert max(idle, inside) <= 3 + 10 * report["wall_s"]
 
 
@@ -94,6 +94,17 @@ def test_unserved_time_includes_a_reduction_that_mpi_has_not_begun(preloaded, tm
     preloaded("habits", "postpone", link="hosts", env=env)
     report = json.loads((tmp_path / "r").read_text())
     assert 0.2 < max(rank["unserved_s"] for rank in report["per_rank"]) < report["wall_s"]
+
+
+def test_lateness_is_not_unserved_time_and_a_barrier_is_no_stall(preloaded, tmp_path):
+    env = {"PROGRESS_MODE": "observe", "PROGRESS_REPORT": tmp_path / "r"}
+    preloaded("habits", "imbalance", env=env)
+    report = json.loads((tmp_path / "r").read_text())
+    assert report["waits"]["collective"]["max_s"] > report["waits"]["receive"]["max_s"] / 2 > 0.02
+    assert report["longest_stall"]["call"] == "MPI_Recv"
+    assert [rank["unserved_s"] for rank in report["per_rank"]] == [0, 0]
+    assert report["starved"]["places"] == []
+    assert report["waits"]["test"]["calls"] == 2 * 12345
 
 
 def test_unserved_time_is_null_where_nothing_announces_work(preloaded, tmp_path):

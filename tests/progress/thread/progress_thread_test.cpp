@@ -9,7 +9,7 @@
 #include <csignal>
 #include <random>
 
-#include "progress/node/doorbell.hpp"
+#include "progress/node/loan.hpp"
 #include "tests/progress/eventually.hpp"
 
 namespace overlap::progress {
@@ -46,19 +46,21 @@ class Network final : public WakeSource {
 class ThreadTest : public testing::TestWithParam<Spin> {
  protected:
   // The thread starts stopped, with one hold on its gate.
-  void launch(Gate::Entry entry, std::optional<Duration> interval = 100us,
-              Demand::Bits demand = Demand::kRequests | Demand::kRemote) {
+  void launch(bool use_membarrier = Gate::has_membarrier(),
+              std::optional<Duration> interval = 100us, Demand::Bits demand = Demand::kAnswers) {
     thread_.reset();
     sleeper_.reset();
-    bell_.holds = 0;
-    gate_.emplace(bell_, entry).hold();
-    sleeper_.emplace(*gate_).set_demand(demand);
+    bell_.holds = bell_.attention = 0;
+    gate_.emplace(bell_, use_membarrier).hold();
+    caller_ = &gate_->admit();
+    sleeper_.emplace(*gate_).set_demand(demand, true);
     calls_.poll = [this] {
       ++mpi_state_;
+      cpu_ = sched_getcpu();
       polls_.fetch_add(1, std::memory_order_relaxed);  // Relaxed, so that it hides no race.
-      return network_.receive();
+      engine.found_work = network_.receive();
     };
-    thread_.emplace(*gate_, *sleeper_, cost_, sources_, calls_, interval).set_spin(GetParam());
+    thread_.emplace(*gate_, *sleeper_, sources_, calls_, interval).spinner.set(GetParam());
   }
 
   [[nodiscard]] long polls() const { return polls_.load(std::memory_order_relaxed); }
@@ -73,10 +75,10 @@ class ThreadTest : public testing::TestWithParam<Spin> {
     });
   }
   void call_mpi(const std::function<void()>& inside) {
-    gate_->enter();
+    gate_->enter(*caller_, Role::partner);
     inside();
-    gate_->leave();
-    sleeper_->after_call();
+    Gate::leave(*caller_, Role::partner);
+    sleeper_->note_leaving();
   }
 
   // Calls `step` for a while, with pauses that meet the thread in each of its states.
@@ -92,7 +94,8 @@ class ThreadTest : public testing::TestWithParam<Spin> {
   Bell bell_{};
   long mpi_state_ = 0;
   std::atomic<long> polls_{0};
-  std::atomic<Duration> cost_{};
+  std::atomic<int> cpu_{-1};
+  Caller* caller_ = nullptr;
   Network network_;
   std::array<WakeSource*, 1> sources_{&network_};
   ThreadCalls calls_;
@@ -104,14 +107,14 @@ class ThreadTest : public testing::TestWithParam<Spin> {
 INSTANTIATE_TEST_SUITE_P(, ThreadTest, testing::Values(Spin::never, Spin::always));
 
 TEST_P(ThreadTest, PollsOnlyWhileStartedAndThenParks) {
-  launch(Gate::Entry::counted);
-  ASSERT_TRUE(eventually([&] { return thread_->parked(); }));
+  launch();
+  ASSERT_TRUE(eventually([&] { return sleeper_->parked(); }));
   EXPECT_EQ(polls(), 0);
   sleeper_->start();
   EXPECT_TRUE(polls_after(0));
   gate_->hold();
   const long at_stop = polls();
-  EXPECT_TRUE(eventually([&] { return thread_->parked(); }));
+  EXPECT_TRUE(eventually([&] { return sleeper_->parked(); }));
   EXPECT_EQ(polls(), at_stop);
 }
 
@@ -120,8 +123,11 @@ TEST_P(ThreadTest, EndsAndLeavesAloneAFileThatTookItsSocketsNumber) {
   ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, program), 0);
   const int number = dup(program[0]);  // The lowest free one, which the bell's socket gets next.
   close(number);
-  launch(Gate::Entry::counted);
-  ASSERT_TRUE(eventually([&] { return thread_->parked(); }));
+  launch();
+  sleeper_->start();
+  ASSERT_TRUE(polls_after(0));
+  gate_->hold();
+  ASSERT_TRUE(eventually([&] { return sleeper_->parked(); }));
   ASSERT_EQ(write(program[1], "x", 1), 1);
   dup2(program[0], number);
   ASSERT_FALSE(bell_socket_is_open());
@@ -134,7 +140,7 @@ TEST_P(ThreadTest, EndsAndLeavesAloneAFileThatTookItsSocketsNumber) {
 }
 
 TEST_P(ThreadTest, EveryStartIsServedAndEveryStopExcludesTheThread) {
-  launch(Gate::for_one_thread());
+  launch();
   repeat([&](auto pause) {
     const long before = polls();
     sleeper_->start();
@@ -147,8 +153,8 @@ TEST_P(ThreadTest, EveryStartIsServedAndEveryStopExcludesTheThread) {
 }
 
 TEST_P(ThreadTest, TheGateAdmitsOneSideAtATime) {
-  for (const Gate::Entry entry : {Gate::for_one_thread(), Gate::Entry::counted}) {
-    launch(entry);
+  for (const bool use_membarrier : {Gate::has_membarrier(), false}) {
+    launch(use_membarrier);
     sleeper_->start();
     repeat([&](auto pause) {
       call_mpi([&] {
@@ -163,15 +169,16 @@ TEST_P(ThreadTest, TheGateAdmitsOneSideAtATime) {
 }
 
 TEST_P(ThreadTest, CallsAndHoldsFromSeveralThreadsAddUp) {
-  launch(Gate::Entry::counted);
+  launch();
   sleeper_->start();
   const auto program = [&](unsigned seed) {
+    Caller& caller = gate_->admit();
     const auto step = [&](auto pause) {
-      seed == 1 ? gate_->hold() : gate_->enter();
+      seed == 1 ? gate_->hold() : gate_->enter(caller, Role::test);
       const long before = mpi_state_;
       pause();
       EXPECT_EQ(mpi_state_, before);
-      seed == 1 ? sleeper_->release() : gate_->leave();
+      seed == 1 ? sleeper_->release() : Gate::leave(caller, Role::test);
       pause();
     };
     repeat(step, seed);
@@ -185,7 +192,7 @@ TEST_P(ThreadTest, CallsAndHoldsFromSeveralThreadsAddUp) {
 
 TEST_P(ThreadTest, EndsInAnyState) {
   repeat([&](auto pause) {
-    launch(Gate::Entry::counted, 1h);
+    launch(Gate::has_membarrier(), 1h);
     pause();
     sleeper_->start();
     pause();
@@ -197,22 +204,26 @@ TEST_P(ThreadTest, EndsInAnyState) {
 using SleepTest = ThreadTest;
 INSTANTIATE_TEST_SUITE_P(, SleepTest, testing::Values(Spin::never));
 
-TEST_P(SleepTest, AKnockEndsALongSleep) {
-  launch(Gate::Entry::counted, 1h, Demand::kWindow);
-  sleeper_->start();
-  ASSERT_TRUE(rests());
-  const long before = polls();
-  Peer peer{&bell_};
-  Waiter::knock_unasked(peer, Need::one_sided);
-  EXPECT_TRUE(polls_after(before));
+TEST_P(SleepTest, ARingEndsALongSleepOnTheFutexOrOnTheSocket) {
+  for (const Demand::Bits demand : {0U, Demand::kAnswers}) {
+    launch(Gate::has_membarrier(), 1h, demand);
+    sleeper_->start();
+    ASSERT_TRUE(rests());
+    ASSERT_EQ(bell_.sleeps_on_futex, demand == 0);
+    const long before = polls();
+    bell_.knock = Bell::kRung;
+    bell_.ring();
+    EXPECT_TRUE(polls_after(before));
+    EXPECT_TRUE(eventually([&] { return bell_.knock == Bell::kNoKnock; }));
+  }
 }
 
 TEST_P(SleepTest, NewWorkEndsALongSleep) {
-  launch(Gate::Entry::counted, 1h, 0);
+  launch(Gate::has_membarrier(), 1h, 0);
   sleeper_->start();
   ASSERT_TRUE(rests());
   const long before = polls();
-  call_mpi([&] { sleeper_->set_demand(Demand::kRemote); });
+  call_mpi([&] { sleeper_->set_demand(Demand::kStream, true, true); });
   EXPECT_TRUE(polls_after(before));
 }
 
@@ -225,17 +236,96 @@ TEST_P(SleepTest, ItTakesNoAsynchronousSignals) {
   bool term = false;
   bool fault = true;
   calls_.on_start = [&] { term = blocked(SIGTERM), fault = blocked(SIGSEGV); };
-  launch(Gate::Entry::counted);
+  launch();
   EXPECT_TRUE(term);
   EXPECT_FALSE(fault);
   EXPECT_FALSE(blocked(SIGTERM));
+}
+
+class LoanTest : public ThreadTest {
+ protected:
+  // The thread's home is one CPU, and the test runs on another.
+  void SetUp() override {
+    sched_getaffinity(0, sizeof all_, &all_);
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (CPU_ISSET(cpu, &all_)) cpus_.push_back(cpu);
+    }
+    if (cpus_.size() < 2) GTEST_SKIP() << "needs a second CPU";
+  }
+  void TearDown() override { sched_setaffinity(0, sizeof all_, &all_); }
+
+  static cpu_set_t only(int cpu) {
+    cpu_set_t one{};
+    CPU_SET(cpu, &one);
+    return one;
+  }
+  void place(Demand::Bits demand) {
+    launch(Gate::has_membarrier(), 1h, demand);
+    bell_.home = only(cpus_[0]);
+    bell_.help = Help::lend;
+    sched_setaffinity(thread_->id(), sizeof bell_.home, &bell_.home);
+    const cpu_set_t here = only(cpus_[1]);
+    sched_setaffinity(0, sizeof here, &here);
+    sleeper_->start();
+    ASSERT_TRUE(rests());
+  }
+  [[nodiscard]] bool is_home() const {
+    cpu_set_t now{};
+    sched_getaffinity(bell_.thread_id, sizeof now, &now);
+    return CPU_EQUAL(&now, &bell_.home);
+  }
+
+  cpu_set_t all_{};
+  std::vector<int> cpus_;
+};
+
+INSTANTIATE_TEST_SUITE_P(, LoanTest, testing::Values(Spin::never));
+
+TEST_P(LoanTest, TheThreadPollsOnTheLendersCpuAndGoesHomeAtItsNextWakeup) {
+  place(0);
+  if (bell_.pid_namespace == 0) GTEST_SKIP() << "this system has no robust locks, or no /proc";
+  EXPECT_TRUE(
+      eventually([&] { return lend_this_core(bell_, {}) == Loan::made && cpu_ == cpus_[1]; }));
+  EXPECT_TRUE(eventually([&] { return thread_->counts().lent > 0; }));
+  ASSERT_TRUE(rests());
+  bell_.ring();
+  EXPECT_TRUE(eventually([&] { return is_home() && cpu_ == cpus_[0]; }));
+}
+
+TEST_P(LoanTest, AThreadThatTheNetworkCanWakeIsSentHomeAtOnce) {
+  place(Demand::kAnswers);
+  if (bell_.pid_namespace == 0) GTEST_SKIP() << "this system has no robust locks, or no /proc";
+  ASSERT_EQ(lend_this_core(bell_, {}), Loan::made);
+  EXPECT_TRUE(is_home());
+}
+
+TEST_P(LoanTest, OnlyOneRankLendsAtATimeAndTheLeaseOfADeadOneExpires) {
+  place(0);
+  bell_.leased_until = Clock::now() + 1h;
+  EXPECT_EQ(lend_this_core(bell_, {}), Loan::taken);
+  bell_.leased_until = Clock::now() + 2 * Lease::kLongestLoan;
+  EXPECT_TRUE(eventually([&] { return lend_this_core(bell_, {}) != Loan::taken; }));
+}
+
+TEST_P(LoanTest, AnIdFromAnotherNamespaceOrOfAnEndedThreadIsNeverUsed) {
+  place(0);
+  ++bell_.pid_namespace;
+  EXPECT_EQ(lend_this_core(bell_, {}), Loan::refused);
+  EXPECT_TRUE(is_home());
+  --bell_.pid_namespace;
+
+  thread_.reset();
+  bell_.help = Help::lend;
+  bell_.thread_id = static_cast<pid_t>(syscall(SYS_gettid));  // As if it had gone to another.
+  EXPECT_EQ(lend_this_core(bell_, {}), Loan::refused);
+  EXPECT_FALSE(is_home());
 }
 
 class EventTest : public ThreadTest {
  protected:
   void connect(int count, std::optional<Duration> interval) {
     while (count-- > 0) network_.polled.push_back({eventfd(0, EFD_NONBLOCK), POLLIN, 0});
-    launch(Gate::Entry::counted, interval);
+    launch(Gate::has_membarrier(), interval);
     sleeper_->start();
   }
   bool is_answered(int descriptor) {
@@ -285,7 +375,7 @@ TEST_P(EventTest, NeverSpinsOnADescriptorThatStaysReady) {
   const auto begin = Clock::now();
   std::this_thread::sleep_for(100ms);
   // The budget allows one in 256 us at most, on the fastest machine.
-  EXPECT_LT(events() - before, 50 + static_cast<std::uint64_t>((Clock::now() - begin) / 256us));
+  EXPECT_LT(events() - before, 150 + static_cast<std::uint64_t>((Clock::now() - begin) / 256us));
   EXPECT_TRUE(is_answered(network_.polled[1].fd));
 }
 

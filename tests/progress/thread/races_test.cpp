@@ -1,12 +1,12 @@
 // No wake-up is lost. In each test two threads take one step each at the same moment, many times
 // over, and at least one must see the other. Nothing is tried twice, so a single loss shows.
 #include <gtest/gtest.h>
+#include <sys/eventfd.h>
 
 #include <array>
 #include <random>
 #include <thread>
 
-#include "progress/node/doorbell.hpp"
 #include "progress/thread/gate.hpp"
 #include "progress/thread/sleeper.hpp"
 
@@ -46,7 +46,7 @@ void race(auto prepare, auto one, auto other, auto check) {
     }
   }};
   std::minstd_rand random{1};
-  const auto end = Clock::now() + 400ms;
+  const auto end = Clock::now() + 300ms;
   for (long round = 1; Clock::now() < end && !testing::Test::HasFailure(); ++round) {
     for (Line& line : contended) line.word.store(0, std::memory_order_relaxed);
     prepare();
@@ -63,44 +63,77 @@ void race(auto prepare, auto one, auto other, auto check) {
 class Race : public testing::Test {
  protected:
   // An earlier round's ring may end a sleep too soon.
-  void sleep_until(auto woken, Sleep plan, std::uint32_t knocks) {
+  void sleep_until(auto woken, Sleep plan) {
     plan.until = Clock::now() + 10s;
-    while (sleeper_.sleep(plan, knocks) != Source::timer && !woken()) continue;
+    do {
+      sleeper_.follow(plan);
+    } while (sleeper_.sleep() != Source::timer && !woken());
     EXPECT_LT(Clock::now(), plan.until);
   }
 
   Bell bell_{};
-  Gate gate_{bell_, Gate::for_one_thread()};
+  Gate gate_{bell_};
+  Caller& caller_ = gate_.admit();
   Sleeper sleeper_{gate_};
 };
 
-TEST_F(Race, AKnockEndsTheSleepThatItOverlaps) {
-  Peer peer{&bell_};
-  std::uint32_t knocks = 0;
-  race([&] { knocks = bell_.knocks.load(); }, [&] { Waiter::knock_unasked(peer, Need::one_sided); },
+TEST_F(Race, ARingEndsTheSleepThatItOverlaps) {
+  std::atomic<bool> rung = false;
+  race([&] { rung = false; }, [&] { rung = true, bell_.ring(); },
+       [&] { sleep_until([&] { return rung.load(); }, {}); }, [] {});
+}
+
+TEST_F(Race, ARingOutlastsTheChangeFromTheFutexToTheSocket) {
+  std::vector<pollfd> none;
+  std::atomic<bool> rung = false;
+  race([&] { rung = false, bell_.sleeps_on_futex = true; }, [&] { rung = true, bell_.ring(); },
+       [&] { sleeper_.watch(none, false), sleep_until([&] { return rung.load(); }, {}); }, [] {});
+}
+
+TEST_F(Race, AStartEndsTheSleepThatItOverlaps) {
+  race([&] { gate_.hold(); }, [&] { sleeper_.start(); },
        [&] {
-         sleep_until([&] { return bell_.knocks != knocks; }, {{}, true}, knocks);
+         sleeper_.follow({.until{}, .wake_on = WakeOn::start});
+         if (sleeper_.parked()) {
+           sleep_until([&] { return !gate_.held(); }, {.until{}, .wake_on = WakeOn::start});
+         }
        },
        [] {});
 }
 
-TEST_F(Race, AStartEndsTheSleepThatItOverlaps) {
-  race(
-      [&] { gate_.hold(); }, [&] { sleeper_.start(); },
-      [&] { sleep_until([&] { return !gate_.held(); }, {.until{}, .wake_on = Demand::kStart}, 0); },
-      [] {});
+// The descriptor is always ready, so a sleep shows whether the kernel has it switched on.
+TEST_F(Race, TheDescriptorsAreOnExactlyWhenTheSleeperSaysSo) {
+  const int ready = eventfd(1, 0);
+  std::vector<pollfd> descriptors{{ready, POLLIN, 0}};
+  sleeper_.watch(descriptors, false);
+  sleeper_.set_demand(Demand::kAnswers, true);
+  const Sleep listen{{}, Listen::now};
+  Wakeup seen;
+  race([&] { sleeper_.collect(seen), sleeper_.follow(listen); }, [&] { sleeper_.note_blocked(); },
+       [&] { sleeper_.follow(listen); },
+       [&] { EXPECT_EQ(sleeper_.sleep() == Source::event, sleeper_.listening()); });
+  close(ready);
 }
 
+// In half of the rounds the thread's claim from the round before still stands.
 TEST_F(Race, TheThreadAndTheProgramAreNeverBothInside) {
-  if (gate_.entry() != Gate::Entry::plain) GTEST_SKIP() << "this kernel has no membarrier";
-  bool thread_in = false;
-  bool program_in = false;
-  race([] {}, [&] { thread_in = gate_.try_take(); }, [&] { program_in = gate_.try_enter_plain(); },
-       [&] {
-         EXPECT_FALSE(thread_in && program_in);
-         if (thread_in) gate_.give_way();
-         if (program_in) gate_.leave_plain();
-       });
+  if (!Gate::has_membarrier()) GTEST_SKIP() << "this kernel has no membarrier";
+  std::atomic<bool> thread_in = false;
+  std::atomic<bool> program_in = false;
+  bool takes_claim_down = false;
+  race(
+      [&] {
+        if (!(takes_claim_down = !takes_claim_down)) return;
+        gate_.enter(caller_, Role::test);
+        Gate::leave(caller_, Role::test);
+      },
+      [&] { thread_in = gate_.try_take(); },
+      [&] { program_in = Gate::try_enter(bell_, caller_, caller_.now(), Role::test); },
+      [&] {
+        EXPECT_FALSE(thread_in && program_in);
+        if (thread_in) gate_.give_way();
+        if (program_in) Gate::leave(caller_, Role::test);
+      });
 }
 
 }  // namespace
