@@ -43,9 +43,9 @@ struct Bell {
   std::atomic<std::uint32_t> holds;  // Reasons why the thread may not poll, such as being stopped.
 
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> knock;
-  std::atomic<Time> leased_until;     // See Lease.
-  std::atomic<Duration> least_burst;  // For the present loan.
-  std::atomic<int> lent_cpu;  // Plus one, while the thread has been left there. Needs a Lease.
+  std::atomic<Time> leased_until;  // See Lease.
+  std::atomic<Duration> linger;    // For the present loan.
+  std::atomic<int> lent_cpu;       // Plus one, while the thread has been left there. Needs a Lease.
   // Whether the thread sleeps on `rings` rather than its socket, which is quicker but hears no
   // network. Both are sequentially consistent: the thread sees a ring, or the ring sees the change.
   std::atomic<bool> sleeps_on_futex;
@@ -53,7 +53,7 @@ struct Bell {
   // Written by the thread, as hints.
   std::atomic<std::uint32_t> worked;  // Bursts that found work.
   std::atomic<std::uint8_t> busiest;  // Of `callers`, the one that other ranks should watch.
-  std::atomic<bool> deaf;             // A ring that is no loan is not welcome.
+  std::atomic<Time> deaf_until;       // A ring that is no loan is not welcome.
 
   // Written by the rank. `help` is stored last, and orders those that follow it.
   std::atomic<Help> help;

@@ -68,7 +68,8 @@ bool Waiter::ring(Peer& peer, Time now, bool may_lend) {
   const Help help = bell.help.load();
   const bool lends = help == Help::lend && may_lend && !peer.refuses_loans.load();
   const bool costs_peer = !lends && help != Help::ring;
-  if (costs_peer && (now - begin_ < kMostPatience / 2 || bell.deaf.load())) return false;
+  const Duration least = call_.role() == Role::everyone ? kMostWhenDear : kMostPatience / 2;
+  if (costs_peer && (now - begin_ < least || now < bell.deaf_until.load())) return false;
 
   const std::uint32_t work = bell.worked.load();
   const Call its_call = peer.caller().now();
@@ -110,10 +111,11 @@ bool Waiter::end() {
   // One more ring may follow the last that finds work. A single message can pass for none.
   const bool found_work =
       was_answered_with_work() || (last_work_ > begin_ && rings_since_work_ <= 0);
+  const bool lent_from_test = call_.role() == Role::test && rung_ == guest_;
   const bool helped = rung_ != nullptr && rung_->caller().now() == peers_call_ &&
-                      (found_work || (was_first_named_ && !is_dear_));
+                      (found_work || (was_first_named_ && !lent_from_test));
   if (rung_ != nullptr) {
-    const Duration most = is_dear_ ? kMostWhenDear : kMostPatience;
+    const Duration most = lent_from_test ? kMostWhenDear : (is_dear_ ? 8 : 1) * kMostPatience;
     patience() = helped ? Duration{} : std::min(2 * patience() + kPatience, most);
   }
   helped_ = helped && found_work ? rung_ : nullptr;

@@ -74,12 +74,12 @@ Lendable::~Lendable() {
   pthread_mutex_unlock(&bell_.thread_lock);
 }
 
-Loan lend_this_core(Bell& bell, Duration least_burst) {
+Loan lend_this_core(Bell& bell, Duration linger) {
   const Lease lease{bell};
   if (!lease) return Loan::taken;
   if (!lease.move_to(sched_getcpu())) return Loan::refused;
 
-  bell.least_burst = least_burst;
+  bell.linger = linger;
   std::uint32_t knock = Bell::kNoKnock;
   if (!bell.knock.compare_exchange_strong(knock, Bell::kLent)) return Loan::taken;
   // The thread usually preempts this one at once, and has answered when the ring returns.

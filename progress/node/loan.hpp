@@ -46,7 +46,7 @@ class Lendable {
 enum class Loan { made, taken, refused };  // `taken`: by another rank, for now.
 // Moving costs a third of a loan, so a thread that only its timer can wake is left here, and goes
 // home at its next tick.
-Loan lend_this_core(Bell& bell, Duration least_burst);
+Loan lend_this_core(Bell& bell, Duration linger);
 // Sends it home now, unless another rank has it.
 void send_home(Bell& bell);
 

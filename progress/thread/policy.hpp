@@ -27,8 +27,8 @@ enum class Source : std::uint8_t { event, doorbell, timer };
 struct Burst {
   Duration length{};
   bool worked = false;
-  bool unfinished = false;  // MPI was still working when time ran out.
-  std::size_t bytes = 0;    // Read from sockets, or written to them.
+  bool unfinished = false;             // MPI was still working when time ran out.
+  std::size_t sent = 0, received = 0;  // Bytes, through sockets.
 };
 
 // What the thread found on one wake-up.
@@ -60,8 +60,9 @@ enum class WakeOn { nothing, start, call, demand };  // What makes the program e
 
 struct Sleep {
   Time until;
-  Listen listen = Listen::no;  // To the network while there is demand, and to rings at a cost.
+  Listen listen = Listen::no;  // To the network, while there is demand.
   WakeOn wake_on = WakeOn::nothing;
+  Time deaf_until{};  // To rings that this rank pays for.
 };
 
 class Policy {
@@ -113,13 +114,16 @@ class Policy {
 
   Duration credit_ = kBudgetSpan / kBudgetShare;
   Time last_wakeup_{};
+  Duration ahead_{};  // How much longer the thread has lately run than the rank.
   // The wake-ups that found work since the program was last in MPI. They are charged when it
   // returns, so that one absence is always served whole.
   struct {
     int count;
     Time first;
+    Time unanswered_since;  // Beside a window, each answer begins a stream anew.
     Duration cost, in_step;
   } absence_{};
+  bool has_answered_ = false;  // In the last burst that found work.
   Time last_unannounced_{}, last_hidden_wait_{};
 };
 
@@ -133,16 +137,17 @@ class BurstPolicy {
   // Whoever pays for the burst gets the core back this often.
   static constexpr Duration kLongestBurst = 500us;
 
-  // With `least`, a rank of this node waits for it and pays for it, so it errs towards going on.
-  void begin(Time now, std::optional<Duration> least = {});
+  // With `linger`, a rank of this node waits for it. So it errs towards going on, and outlasts its
+  // last work by that long.
+  void begin(Time now, std::optional<Duration> linger = {});
   // After each poll. `found_work` is true if that is certain. Its time `in_kernel` says nothing.
   bool again(Time now, bool found_work, Duration in_kernel = {});
   Burst end();
 
  private:
-  Time begin_, earliest_end_, last_poll_, last_work_;
+  Time begin_, last_poll_, last_work_;
   Duration empty_poll_ = 1s;  // The fastest poll seen lately.
-  Duration slow_poll_{}, margin_{}, excess_{};
+  Duration linger_{}, slow_poll_{}, margin_{}, excess_{};
   int quiet_polls_ = 0;
   bool worked_ = false;
 };

@@ -55,7 +55,7 @@ class ProgressThread {
   void run();
   Sleep wake_up(Source source);
   bool poll();
-  Burst serve(bool arms, bool renews, std::optional<Duration> least);
+  Burst serve(bool arms, bool renews, std::optional<Duration> linger);
   bool arm_sources();
   Burst observe(const Wakeup& seen);
   bool spin(const Wakeup& seen);

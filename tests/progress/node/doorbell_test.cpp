@@ -105,7 +105,7 @@ TEST_F(Doorbell, RingsThatCostThePeerAreLaterAndFarRarer) {
   const Rings rings = wait(Role::target, 100ms);
   EXPECT_GE(rings.after.at(0), 30us);
   EXPECT_LT(rings.after.size(), 35U);
-  bells_[0].deaf = true;
+  bells_[0].deaf_until = now_ + 20ms;
   EXPECT_TRUE(wait(Role::target, 10ms).after.empty());
 }
 

@@ -20,7 +20,7 @@ struct Program {
   Demand::Bits demand = Demand::kAnswers;
   bool in_flight = true, has_events = true;
   bool is_work = true;  // Otherwise each event is a false alarm.
-  std::size_t bytes = 8;
+  std::size_t bytes = 8, answer = 0;
 };
 
 struct Outcome {
@@ -88,8 +88,10 @@ class Simulation {
     seen.has_events = program.has_events;
     seen.called = returned_.has_value();
     seen.returned = std::exchange(returned_, {});
-    seen.burst = {
-        .length = 5us, .worked = is_work != happens(0.02), .bytes = is_work ? program.bytes : 0};
+    seen.burst = {.length = 5us,
+                  .worked = is_work != happens(0.02),
+                  .sent = is_work ? program.answer : 0,
+                  .received = is_work ? program.bytes : 0};
     seen.cost = cost;
     ++outcome.wakeups;
     outcome.lost_share += static_cast<double>(cost.count());
@@ -164,6 +166,11 @@ TEST(Policy, AStreamWakesTheThreadFarLessOftenThanItsPacketsCome) {
   const Outcome rounds = Simulation{}.run(packets, 1600ms);
   EXPECT_LT(rounds.wakeups, 100 * 20);
   EXPECT_LT(rounds.quantile(0.9), 2ms);
+}
+
+TEST(Policy, LargeRequestsToAWindowAreNotTakenForAStream) {
+  const Program updates{.compute = 40ms, .gap = 300us, .bytes = 64 << 10, .answer = 8};
+  EXPECT_LT(Simulation{}.run(updates, 2s).quantile(0.9), 100us);
 }
 
 TEST(Policy, AnIntervalIsObeyedWhateverItCosts) {
