@@ -20,16 +20,16 @@ set_source_files_properties(wrappers/call.cpp wrappers/handlers.cpp wrappers/new
 # The library for one ABI. It is compiled against an MPI's header but not linked to that MPI, so it
 # serves any with the same ABI, however the program has loaded it.
 function(overlap_runtime target abi)
-  set(quirks quirks/${abi}.cpp)
-  if(abi STREQUAL "other")
-    set(quirks quirks/standard.cpp)
+  set(quirks quirks/mpich.cpp quirks/mpich_finalize.cpp)
+  if(abi STREQUAL "openmpi")
+    set(quirks quirks/openmpi.cpp)
   endif()
   # Named by the ABI, so that a compiler cache serves a build in which another MPI comes first.
   set(objects progress_for_${abi})
   add_library(${objects} OBJECT
     process/api.cpp process/lifetime.cpp process/loads.cpp process/node.cpp process/session.cpp
     process/worker.cpp loader/library.cpp node/cpus.cpp ../support/node.cpp
-    ${quirks} quirks/mpich_finalize.cpp quirks/ucx_flush.cpp
+    ${quirks} quirks/ucx_flush.cpp
     report/delivery.cpp report/recorder.cpp report/reporter.cpp
     tracking/destructors.cpp tracking/neighbours.cpp
     wake/descriptors.cpp wake/libfabric.cpp wake/sources.cpp wake/ucx.cpp

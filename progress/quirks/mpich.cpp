@@ -1,4 +1,5 @@
-// MPICH, and the MPIs that share its ABI: Intel MPI, MVAPICH and Cray MPICH.
+// MPICH, and the MPIs that share its ABI: Intel MPI, MVAPICH and Cray MPICH. It also serves the
+// standard ABI, since nothing here is done without asking which MPI runs.
 #include <cstdio>
 
 #include "progress/loader/library.hpp"
@@ -8,7 +9,10 @@
 
 namespace overlap::quirks {
 
-const char* thread_level_variable() { return "MPIR_CVAR_DEFAULT_THREAD_LEVEL"; }
+const char* thread_level_variable() {
+  return loader::mpi_version().starts_with("Open MPI") ? "OMPI_MPI_THREAD_LEVEL"
+                                                       : "MPIR_CVAR_DEFAULT_THREAD_LEVEL";
+}
 
 const char* own_thread_variable() {
   for (const char* name : {"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS",

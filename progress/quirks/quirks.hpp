@@ -1,4 +1,4 @@
-// What differs between MPIs. One file for each ABI defines all of this, and asks the running MPI
+// What differs between MPIs. openmpi.cpp or mpich.cpp defines all of this, and asks the running MPI
 // whatever depends on its version.
 #pragma once
 
