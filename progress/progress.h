@@ -4,8 +4,8 @@
  *   MPI_Isend(...);  progress_start();  compute();  progress_stop();  MPI_Wait(...);
  *   progress_finalize();
  *
- * MPI must be at MPI_THREAD_SERIALIZED or above. At MPI_THREAD_SERIALIZED the program makes no MPI
- * call while progress is started. Every call is thread-safe, and returns 0 or an error code. */
+ * MPI must be at MPI_THREAD_SERIALIZED or above. The program may call MPI while progress is
+ * started. Every call is thread-safe, and returns 0 or an error code. */
 #ifndef OVERLAP_PROGRESS_PROGRESS_H
 #define OVERLAP_PROGRESS_PROGRESS_H
 
