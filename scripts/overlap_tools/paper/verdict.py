@@ -8,9 +8,6 @@ from . import waits
 from .charts import Chart
 from .series import is_plain
 
-# A smaller difference is not worth a claim, even outside the intervals.
-_MARGIN = 0.02
-
 
 def _percent(value: float) -> str:
     return percent(value) + "%"
@@ -19,7 +16,7 @@ def _percent(value: float) -> str:
 def clear_change(gain: Estimate) -> str:
     """Such as "1.52× faster"; empty if the speed-up may be none."""
     return {1: f"{number(gain.value)}× faster", -1: f"{number(1 / gain.value)}× slower",
-            0: ""}[gain.side(_MARGIN)]
+            0: ""}[gain.side()]
 
 
 def _against(label: str, cell: Cell, baseline: Cell | None) -> str:
