@@ -28,7 +28,7 @@ set(CPACK_DEBIAN_PACKAGE_PROVIDES overlap)
 set(CPACK_DEBIAN_PACKAGE_CONFLICTS overlap)
 set(CPACK_DEBIAN_PACKAGE_REPLACES overlap)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3 (>= 3.11), python3-charset-normalizer, \
-python3-matplotlib, python3-psutil, python3-tabulate, iproute2")
+python3-matplotlib, python3-psutil, python3-tabulate, iproute2, binutils")
 if(OVERLAP_MPIEXEC MATCHES "^(/usr)?/bin/" AND OVERLAP_MPI_FAMILY STREQUAL "mpich")
   set(CPACK_DEBIAN_PACKAGE_DEPENDS mpich)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS libmpich-dev)

@@ -22,6 +22,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "tune": ("tune.command", "show, fix or restore the CPU and GPU clocks"),
     "validate": ("validate.command", "check the MPI and GPU stack, step by step"),
     "try": ("trial.command", "see whether progress speeds up your own program"),
+    "where": ("starved.where", "show where a job starved, from its report or its log"),
+    "survey": ("starved.survey", "list a site's logged jobs, the most starved first"),
     "sweep": ("sweep.command", "run a campaign of benchmarks, here or through Slurm"),
     "plot": ("paper.plot", "draw figures and tables for a paper"),
     "report": ("paper.report", "write one HTML page about a run or a sweep"),

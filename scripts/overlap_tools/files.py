@@ -70,7 +70,11 @@ def parse_json(path: Path, text: str) -> dict[str, Any]:
     return content
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    return parse_json(path, read_text(path, _MAX_JSON_BYTES))
+
+
 def read_versioned_json(path: Path) -> dict[str, Any]:
-    content = parse_json(path, read_text(path, _MAX_JSON_BYTES))
+    content = read_json(path)
     check_version(path, content.get("format_version"))
     return content

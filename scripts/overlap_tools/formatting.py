@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 from .intervals import Estimate
@@ -71,6 +72,13 @@ def duration(seconds: float) -> str:
 
 def count(how_many: int, noun: str) -> str:
     return f"{how_many} {noun}{'' if how_many == 1 else 's'}"
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    """Such as 0-3,8."""
+    runs = ([each for _, each in run]
+            for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 @cache

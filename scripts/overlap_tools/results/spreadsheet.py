@@ -15,7 +15,8 @@ _HEADER_WITHIN_LINES = 100
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 # A formula, or what a spreadsheet would turn into a number, a date or a missing value.
 _NOT_SAFE_AS_TEXT = re.compile(r"NA$|\s*[=+\-@']|[\d\s.,/:eE%-]*\d[\d\s.,/:%-]*$")
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]")
+UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:

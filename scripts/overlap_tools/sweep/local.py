@@ -1,6 +1,5 @@
 """Launches a campaign's runs one after another, from this process."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from statistics import mean
 from .. import outputs
 from ..jobs import run_job
 from ..formatting import duration
+from ..meter import live_line
 from .campaign import Run
 from .folder import FINALIZE_S, LINGERED, LOG, PROBLEM, RunsFolder
 from .launch import command
@@ -32,20 +32,15 @@ class _Meter:
         usual = mean(self.seconds.values())
         return f"; about {duration(sum(self.seconds.get(each, usual) for each in self.left))} left"
 
-    def _show(self, text: str, end: str) -> None:
-        print(f"\r\033[K{text}" if sys.stderr.isatty() else text, end=end, file=sys.stderr,
-              flush=True)
-
     def running(self, run: Run, seconds: float) -> None:
-        if sys.stderr.isatty():
-            text = (f"[{self.total - len(self.left) + 1}/{self.total}] {duration(seconds)}"
-                    f"{self.estimate()}: {run.name}")
-            self._show(text[:shutil.get_terminal_size().columns - 1], "")
+        live_line(f"[{self.total - len(self.left) + 1}/{self.total}] {duration(seconds)}"
+                  f"{self.estimate()}: {run.name}")
 
     def ended(self, run: Run, seconds: float, how: str) -> None:
         self.seconds[self.left.pop(0)] = seconds
-        self._show(f"[{self.total - len(self.left)}/{self.total}] {run.name} {how}"
-                   f"{self.estimate()}", "\n")
+        live_line("")
+        print(f"[{self.total - len(self.left)}/{self.total}] {run.name} {how}{self.estimate()}",
+              file=sys.stderr, flush=True)
 
 
 def _launch(folder: RunsFolder, run: Run, meter: _Meter) -> None:

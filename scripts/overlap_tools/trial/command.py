@@ -24,6 +24,8 @@ from ..formatting import duration, number, with_interval
 from ..installation import split_command
 from ..intervals import MIN_SAMPLES, estimate_median
 from ..options import between
+from ..starved.findings import Findings
+from ..starved.record import from_report
 from ..tables import Table
 from .advice import DIFFER, Measurements, meaning, next_step, share, thread_notes, unserved_s
 from .answers import Comparison, check_numbers, compare_lines, compare_numbers
@@ -32,6 +34,7 @@ from .patterns import launch_time, pattern
 
 _SIDES = ("off", "on")
 _TOLERANCE = 1e-9
+_MOST_PLACES = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -139,13 +142,21 @@ def _stalls(report: Report) -> list[str]:
             f"{number(stall['seconds'])} in {stall['call']}" if stall.get("call") else ""]
 
 
+def _starved(report: Report) -> list[str]:
+    if "starved" not in report:
+        return []
+    findings = Findings(from_report(report))
+    lines = [*findings.places(_MOST_PLACES), *findings.absent_ranks()]
+    return ["Where it starves with progress off:", *lines, ""] if lines else []
+
+
 def as_text(found: Measurements) -> str:
     time = "Program's time" if found.own_timer else "Launch time"
     table = Table(f"Seconds; the {time.lower()} is a median [95% interval], stalls are from one "
                   "launch", ["Progress", time, "Stalled in MPI", "Unserved", "Longest stall"],
                   [[side, with_interval(estimate_median(found.seconds[side])),
                     *_stalls(found.reports[side])] for side in _SIDES])
-    lines = [table.text(), found.answers.summary]
+    lines = [table.text(), *_starved(found.reports["off"]), found.answers.summary]
     if found.verdict == DIFFER:
         for side, differing in zip(_SIDES, (found.answers.off, found.answers.on)):
             lines += [f"  {side + ':':4} {line}" for line in differing or ["(no such line)"]]

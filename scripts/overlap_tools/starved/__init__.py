@@ -1,0 +1,1 @@
+"""Where a job starved, and which of a site's jobs did."""
