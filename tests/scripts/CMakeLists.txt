@@ -1,6 +1,8 @@
 overlap_pytest(tools_entry FILES test_entry.py test_jobs.py test_launchers.py test_options.py
                test_harmless.py test_outputs.py trial/test_fields.py trial/test_times.py
-               sweep/test_slurm_client.py trial/test_advice.py trial/test_output.py LABELS unit)
+               sweep/test_slurm_client.py trial/test_advice.py trial/test_output.py
+               starved/test_places.py starved/test_symbols.py starved/test_where.py
+               starved/test_survey.py LABELS unit)
 overlap_pytest(tools_paper FILES test_intervals.py test_tables.py test_compare.py
                results/test_native.py results/test_suites.py results/test_suite_headers.py
                results/test_uti.py results/test_release_2.py

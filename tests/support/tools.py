@@ -13,6 +13,8 @@ from overlap_tools.cli import main
 FORMAT_1 = Path(__file__).parent.parent / "scripts" / "results" / "format-1"
 # The same, of the second release.
 RELEASE_2 = FORMAT_1.with_name("release-2")
+# The first reports with `starved`, and the first logs, of a program that starves in two places.
+STARVED_1 = FORMAT_1.parent.parent / "starved" / "format-1"
 
 COLUMNS = ("benchmark", "operation", "size_bytes", "memory", "ranks", "compute_pct", "mode",
            "comm_us", "compute_us", "total_us", "total_ci_low_us", "total_ci_high_us",
