@@ -71,11 +71,12 @@ def plain_name(symbol: str, source: str = "") -> str:
 
 def _source_lines(path: str, offsets: list[int]) -> dict[int, list[str]]:
     """For the offsets that have debug information; inlined functions come first."""
-    # The call itself ends one byte before its return address.
+    # The call itself ends one byte before its return address. Each is asked for twice: in C++ and
+    # Fortran, the first answer gives an inlined function its caller's name unless it is external.
     printed = _run("addr2line", "--addresses", "--functions", "--inlines", "--demangle", "-e", path,
-                   given="".join(f"{max(offset - 1, 0):#x}\n" for offset in offsets))
+                   given="".join(f"{max(offset - 1, 0):#x}\n" * 2 for offset in offsets))
     found = {}
-    for offset, block in zip(offsets, re.split(r"(?m)^0x[\da-f]+\n", printed)[1:]):
+    for offset, block in zip(offsets, re.split(r"(?m)^0x[\da-f]+\n", printed)[2::2]):
         lines = block.splitlines()
         found[offset] = [
             f"{plain_name(function, at[1])} ({PurePath(at[1]).name}:{at[2]})"

@@ -100,7 +100,7 @@ def _as_text(record: Record, findings: Findings) -> str:
     if record.mode == "on":
         notes.append("Progress was on, so this is what it left. PROGRESS_MODE=observe shows the "
                      "program without it.")
-    head = (f"{count(len(record.unserved_s), 'rank')}, mode {printable(record.mode)}, "
+    head = (f"Figures of {count(len(record.unserved_s), 'rank')}, mode {printable(record.mode)}, "
             f"{number(record.wall_s)} s")
     return "\n\n".join(filter(None, [head, *places, "\n".join(notes)]))
 

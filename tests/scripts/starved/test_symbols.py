@@ -41,6 +41,16 @@ def test_a_file_gives_what_it_has_left(library, strip, expected):
     assert list(named(*stack)) == [form.format(each.offset) for form, each in zip(expected, stack)]
 
 
+def test_an_inlined_function_in_cpp_has_its_own_name(tmp_path):
+    (tmp_path / "a.cpp").write_text(
+        'static inline __attribute__((always_inline)) void inner() { asm("nop; mark: nop"); }\n'
+        "void outer(int) { inner(); }\n")
+    run(["c++", "-g", "-shared", f"-Wl,--build-id=0x{BUILD_ID}", "a.cpp"], cwd=tmp_path)
+    mark = re.search(r"(\w+) t mark", run(["nm", tmp_path / "a.out"]).stdout)[1]
+    assert named(Address(Object(str(tmp_path / "a.out"), BUILD_ID, True), int(mark, 16) + 1)) == (
+        "inner (a.cpp:1)", "outer (a.cpp:2)")
+
+
 @pytest.mark.parametrize("change, cause", [
     (lambda path, _: path.unlink(), "missing"),
     (lambda path, _: (path.unlink(), os.mkfifo(path)), "missing"),
