@@ -10,6 +10,15 @@ import pytest
 from support.build import finish, run, start, wait_for
 from support.tools import STARVED_1, overlap
 
+# A thread creates the log, so this waits for it.
+ABORTS = """#include <mpi.h>
+#include <stdlib.h>
+int main(void) {
+  MPI_Init(0, 0);
+  while (system("grep -qrs log_version logs") != 0) continue;
+  return MPI_Abort(MPI_COMM_WORLD, 7);
+}"""
+
 
 def survey(folder):
     return json.loads(overlap("survey", folder, "--format", "json", status=None).stdout or "[]")
@@ -31,12 +40,13 @@ def test_a_killed_job_is_logged_and_leaves_no_earlier_report(build, tmp_path):
     assert "was killed" in overlap("where", report, status=2).stderr
 
 
-def test_an_aborted_job_is_logged_in_private(preloaded, tmp_path):
-    preloaded("habits", "abort", "secret-argument", status="failure", env={
-        "PROGRESS_LOG": tmp_path, "TOKEN": "secret-variable", "PBS_JOBID": "42.head"})
-    [log] = tmp_path.iterdir()
+def test_an_aborted_job_is_logged_in_private(preloaded, compiled, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    preloaded(compiled("aborts", ABORTS, mpi=True), "secret-argument", status="failure",
+              cwd=tmp_path, env={"PROGRESS_LOG": logs, "TOKEN": "secret", "PBS_JOBID": "42.head"})
+    [log] = logs.iterdir()
     assert stat.S_IMODE(log.stat().st_mode) == 0o600 and "secret" not in log.read_text()
-    [row] = survey(tmp_path)
+    [row] = survey(logs)
     assert (row["job_id"], row["mode"], row["ranks"], row["completed"]) == (
         "42.head", "on", 2, "no")
 
