@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
 
 #include "micro/job/mpi.hpp"
@@ -106,22 +107,16 @@ UsageError Library::missing(const char* symbol) const {
 void Library::bind_to_itself(std::string_view prefix) const {
   for (const link_map* map : new_objects_) {
     const loader::Object object = object_of(*map);
-    const auto misbound = [&] {
-      std::vector<loader::Hook> hooks;
-      object.for_each_import([&](const char* name, void** slot) {
-        if (!std::string_view{name}.starts_with(prefix)) return;
-        void* const bound = dlsym(RTLD_DEFAULT, name);
-        void* const own = dlsym(handle_, name);
-        if (own != nullptr && own != bound && *slot == bound) hooks.emplace_back(name, own);
-      });
-      return hooks;
-    };
-    loader::hook_imports(object, misbound());
-    if (const std::vector<loader::Hook> left = misbound(); !left.empty()) {
-      throw UsageError{
-          fmt::format("{} would reach libprogress's {} in place of its own; link it with "
-                      "-Wl,-Bsymbolic-functions",
-                      object.path(), left.front().name)};
+    std::vector<loader::Hook> hooks;
+    object.for_each_import([&](const char* name, void** slot) {
+      if (!std::string_view{name}.starts_with(prefix)) return;
+      void* const bound = dlsym(RTLD_DEFAULT, name);
+      void* const own = dlsym(handle_, name);
+      if (own != nullptr && own != bound && *slot == bound) hooks.emplace_back(name, own);
+    });
+    if (!hooks.empty() && !loader::hook_imports(object, hooks, true)) {
+      throw UsageError{fmt::format("{} would reach libprogress's {} in place of its own: {}",
+                                   object.path(), hooks.front().name, std::strerror(errno))};
     }
   }
 }

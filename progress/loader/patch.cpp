@@ -118,7 +118,7 @@ void mend_dladdr() {
 
 }  // namespace
 
-bool hook_imports(const Object& object, std::span<const Hook> hooks) {
+bool hook_imports(const Object& object, std::span<const Hook> hooks, bool variables_too) {
   Patch patch{object};
   bool any = false;
   const auto visit = [&](const char* name, void** slot) {
@@ -128,7 +128,7 @@ bool hook_imports(const Object& object, std::span<const Hook> hooks) {
       any = true;
     }
   };
-  object.for_each_import(visit, false);
+  object.for_each_import(visit, variables_too);
   return any && patch.apply();
 }
 

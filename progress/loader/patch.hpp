@@ -16,7 +16,8 @@ struct Hook {
 };
 
 // Sends the object's own calls of those functions to ours. Returns whether it has any, and could.
-bool hook_imports(const Object& object, std::span<const Hook> hooks);
+// Variables that began with such an address are changed only on request: the object may own them.
+bool hook_imports(const Object& object, std::span<const Hook> hooks, bool variables_too = false);
 
 // Makes the library's own dynamic symbols name our functions: those for which replace(name,
 // address) gives one. So a caller reaches ours exactly where the dynamic linker, or dlsym, would

@@ -23,9 +23,9 @@ def test_a_strategy_gets_its_own_calls_and_its_cost_is_counted(build, tmp_path):
     path = library(build, "test_strategy")
     result = launch(build, PROGRAM, f"-m 1K --compute 50us -i 3 --max-time 30 -o {tmp_path} "
                     f"--modes my-own={path},none,progress", env={"STRATEGY": "brief"})
-    # One more stop comes from within its finalize. Any call that went astray would change that.
+    # Two more stops come from within its finalize. Any call that went astray would change that.
     counts = re.findall(r"strategy: (\d+) starts, (\d+) stops", result.stderr)
-    assert counts == [("7", "8")] * 2
+    assert counts == [("7", "9")] * 2
     none, _, mine = read_csv(tmp_path / "results.csv")
     assert (none["mode"], mine["mode"], mine["placement"]) == ("none", "my-own", "")
     assert float(mine["thread_cpu_us"]) > 1900 > 2 * float(none["thread_cpu_us"])

@@ -64,7 +64,9 @@ EXPORTED progress_stop() {
 #endif
 
 EXPORTED progress_finalize() {
-  progress_stop();  // The dynamic linker would give this call to libprogress.
+  // The dynamic linker would give libprogress both the call and the variable.
+  static auto* volatile stop = progress_stop;
+  progress_stop(), stop();
   ended = true;
   if (worker.joinable()) worker.join();
   std::fprintf(stderr, "strategy: %d starts, %d stops\n", starts, stops);
