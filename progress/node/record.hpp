@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "progress/base/futex.hpp"
 
@@ -47,6 +48,10 @@ struct Record {
   std::array<Object, 24> objects;
   std::array<char, 256> off_because;
   std::atomic<bool> sees_unserved;
+
+  [[nodiscard]] std::optional<Duration> seen_unserved() const {
+    return sees_unserved ? std::optional{Duration{unserved.load()}} : std::nullopt;
+  }
 };
 
 }  // namespace overlap::progress

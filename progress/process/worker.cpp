@@ -32,8 +32,7 @@ void Worker::start(const Settings& settings, ThreadCpus cpus, bool observes) {
   end();
   settings_ = settings;
   cpus_ = std::move(cpus);
-  rank_.gate.bell().record.sees_unserved =
-      rank_.recorder.is_on() && settings.wake != Wake::timer && rank_.sees_turns;
+  note_whether_work_shows();
   if (!observes) {
     check_ucx_workers();
     const std::string hazard = quirks::second_thread_hazard(saw_loads_ && saw_init_);
@@ -45,6 +44,13 @@ void Worker::start(const Settings& settings, ThreadCpus cpus, bool observes) {
   thread_ = std::make_unique<ProgressThread>(rank_.gate, rank_.sleeper, sources(),
                                              calls_for_thread(), settings.interval);
   if (!observes) place({});
+}
+
+// Work from other nodes shows only by an event, and a source may prove itself late.
+void Worker::note_whether_work_shows() {
+  rank_.gate.bell().record.sees_unserved =
+      rank_.recorder.is_on() && settings_.wake != Wake::timer && rank_.sees_turns &&
+      (rank_.neighbours.are_whole_job() || std::ranges::any_of(sources(), &WakeSource::name));
 }
 
 ThreadCalls Worker::calls_for_thread() {
@@ -70,6 +76,7 @@ ThreadCalls Worker::calls_for_thread() {
 
 void Worker::look_around(Wakeup& seen) {
   if (Veto::instance().watch_pause(seen.at) && !seen.only_observes) seen.stopped = false;
+  if (!rank_.gate.bell().record.sees_unserved) note_whether_work_shows();
   const Caller* const inside = rank_.gate.inside();
   // A hook may serve the very rank that the program is blocked for.
   if (inside != nullptr && thread_level_ == MPI_THREAD_MULTIPLE && rank_.gate.try_take_beside()) {
@@ -115,7 +122,7 @@ RankReport Worker::end_for_good() {
   }
   own.has_events = !names.empty();
   own.needs_events = !rank_.neighbours.are_whole_job();
-  if (own.needs_events && !own.has_events) rank_.gate.bell().record.sees_unserved = false;
+  note_whether_work_shows();
   write_if_it_fits(names + (rank_.neighbours.all().empty() ? "timer" : "doorbell timer"),
                    own.wake_sources);
   return own;

@@ -38,6 +38,7 @@ class Worker {
 
  private:
   ThreadCalls calls_for_thread();
+  void note_whether_work_shows();
   void look_around(Wakeup& seen);
   void update_demand();
   [[nodiscard]] std::span<WakeSource* const> sources() const;

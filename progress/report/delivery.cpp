@@ -95,10 +95,12 @@ bool awaits_a_part(const std::string& path) {
   const int file = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   const flock whole{F_RDLCK, SEEK_SET, 0, 0, 0};  // It also makes NFS drop what it has cached.
   fcntl(file, F_SETLKW, &whole);
-  Part part{};
-  while (!part.awaited && read(file, &part, sizeof part) == sizeof part) continue;
+  bool awaited = false;
+  for (off_t at = offsetof(Part, awaited); !awaited && pread(file, &awaited, 1, at) == 1;) {
+    at += sizeof(Part);
+  }
   close(file);
-  return part.awaited;
+  return awaited;
 }
 
 // Without ranks if another process was first.
@@ -119,7 +121,9 @@ Report take_parts(const std::string& path, int rank) {
 }  // namespace
 
 std::string report_destination(const Settings& settings) {
-  if (settings.report.empty()) return settings.mode == Mode::observe ? kAsText : "";
+  if (settings.report.empty()) {
+    return settings.mode == Mode::observe && settings.log.empty() ? kAsText : "";
+  }
   if (settings.report == kAsText) return kAsText;
   std::error_code error;
   std::string path = fs::absolute(settings.report, error);

@@ -84,7 +84,7 @@ bool Log::write(bool completed) {
     RankReport& rank = node_.ranks[i];
     rank.wall = Clock::now() - began_;
     rank.off_because = record.off_because;
-    if (record.sees_unserved) rank.unserved = Duration{record.unserved.load()};
+    rank.unserved = record.seen_unserved();
     if (const std::uint32_t version = record.version;
         std::exchange(versions_[i], version) != version) {
       rank.starved = worst_places(record, rank.rank, members_);

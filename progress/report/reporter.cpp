@@ -65,7 +65,7 @@ void Reporter::contribute(RankReport own, Recorder* recorder, std::span<const Pe
   if (recorder != nullptr && recorder->is_on()) {
     own.waits = recorder->waits();
     own.starved = worst_places(record_, own.rank, peers);
-    if (record_.sees_unserved) own.unserved = Duration{record_.unserved.load()};
+    own.unserved = record_.seen_unserved();
   }
   delivery_->contribute(mode_, own);
 }

@@ -49,8 +49,9 @@ def test_a_thread_id_from_another_pid_namespace_is_not_used(build, tmp_path):
         pytest.skip("this user may make no PID namespace")
     if build.family != "openmpi":
         pytest.skip("Hydra's ranks find their job through its process")
-    env = {"PROGRESS_REPORT": tmp_path / "r", "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-           "OMPI_MCA_smsc": "^cma", "OMPI_MCA_osc": "^rdma,ucx"}
+    # Open MPI's own shared memory tells ranks apart by their process ids.
+    env = {"PROGRESS_REPORT": tmp_path / "r", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self",
+           "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_osc": "^rdma,ucx"}
     done = build.mpirun(2, *inside, build.program("progress_run"), build.program("preload_starved"),
                         "nonblocking", env=env)
     report = json.loads((tmp_path / "r").read_text())

@@ -51,6 +51,12 @@ def test_an_aborted_job_is_logged_in_private(preloaded, compiled, tmp_path):
         "42.head", "on", 2, "no")
 
 
+def test_observe_prints_no_report_beside_a_log(preloaded, build, tmp_path):
+    done = preloaded(build.program("preload_habits"), "chdir",
+                     env={"PROGRESS_LOG": tmp_path, "PROGRESS_MODE": "observe"})
+    assert done.stderr == "" and [row["mode"] for row in survey(tmp_path)] == ["observe"]
+
+
 @pytest.mark.parametrize("prepare, cause", [
     ("rmdir logs", "No such file"),
     ("mount -t tmpfs -o ro none logs", "Read-only"),
