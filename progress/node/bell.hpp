@@ -45,6 +45,7 @@ struct Bell {
   alignas(kNoFalseSharing) std::atomic<std::uint32_t> knock;
   std::atomic<Time> leased_until;  // See Lease.
   std::atomic<Duration> linger;    // For the present loan.
+  std::atomic<Time> lent_at;       // The end of the last.
   std::atomic<int> lent_cpu;       // Plus one, while the thread has been left there. Needs a Lease.
   // Whether the thread sleeps on `rings` rather than its socket, which is quicker but hears no
   // network. Both are sequentially consistent: the thread sees a ring, or the ring sees the change.

@@ -70,6 +70,10 @@ bool Waiter::ring(Peer& peer, Time now, bool may_lend) {
   const bool costs_peer = !lends && help != Help::ring;
   const Duration least = call_.role() == Role::everyone ? kMostWhenDear : kMostPatience / 2;
   if (costs_peer && (now - begin_ < least || now < bell.deaf_until.load())) return false;
+  // Another rank's loan polls for this one too, so many that wait disturb the peer no more than
+  // one.
+  const Time lent = bell.lent_at.load();
+  if (lent != own_loan_ && lent > last_work_ && now - lent < gap(now) / 2) return false;
 
   const std::uint32_t work = bell.worked.load();
   const Call its_call = peer.caller().now();
@@ -88,6 +92,7 @@ bool Waiter::ring(Peer& peer, Time now, bool may_lend) {
     was_long_ |= is_long;
     if (loan == Loan::refused) peer.refuses_loans.store(true);
     if (loan != Loan::made) return false;
+    bell.lent_at = own_loan_ = Clock::now();
   } else if (bell.knock.compare_exchange_strong(none, Bell::kRung)) {
     bell.ring();
   }

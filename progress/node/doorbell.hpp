@@ -62,6 +62,7 @@ class Waiter {
 
   Peer* guest_ = nullptr;   // Its thread was the last to have this core.
   Peer* helped_ = nullptr;  // Its thread ended the last wait.
+  Time own_loan_{};         // When its last ended.
 
   // The present wait.
   Call call_{};

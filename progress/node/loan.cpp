@@ -39,9 +39,10 @@ bool Lease::move_to(int cpu) const {
   if (bell_.lent_cpu.exchange(cpu + 1) == cpu + 1) return true;
   cpu_set_t one{};
   CPU_SET(cpu, &one);
-  if (bind(one)) return true;
-  send_home();
-  return false;
+  const bool moved = bind(one);
+  // Again, since the thread may have gone home just before it was moved.
+  moved ? bell_.lent_cpu.store(cpu + 1) : send_home();
+  return moved;
 }
 
 void Lease::send_home() const {

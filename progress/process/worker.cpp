@@ -90,6 +90,7 @@ void Worker::look_around(Wakeup& seen) {
                          seen.at - inside->polled_at.load() > 2 * Waiter::kMostPatience;
   if (lookout_.has_begun() && (!is_hidden || call != lookout_.call())) {
     seen.ended_hidden_wait = lookout_.end();
+    if (!seen.ended_hidden_wait) return;  // A program may be busy inside MPI, and wait for nobody.
   }
   if (!is_hidden) return;
   if (std::array<Peer*, Caller::kAddresses> room{}; lookout_.is_due(call, seen.at)) {
@@ -138,7 +139,8 @@ void Worker::give_control() {
 }
 
 void Worker::place(std::optional<Placement> placement) {
-  if (!polls()) return;
+  // A thread that has failed has ended, and its id may be another's by now.
+  if (!polls() || !Veto::instance().reason().empty()) return;
   Bell& bell = rank_.gate.bell();
   const placement::Offload& offload = cpus_.offload;
   const Placement asked = placement.value_or(settings_.placement);

@@ -19,28 +19,6 @@ constexpr Duration kShortestWait = 50us;
 // A stack takes up to 30 us. It is taken once in this much unserved time, and stands for all of it.
 constexpr Duration kStackEvery = 500us;
 
-struct ThreadRecord {
-  struct {
-    Time at;
-    long calls;
-  } last_sample[kTimedKinds];
-  struct {
-    Call call;
-    Time begin;
-    long stands_for;
-  } sample;
-  // The ranks that it has marked in the wait that began then.
-  Time wait_began;
-  struct Mark {
-    Peer* peer;
-    std::uint32_t returns;
-    Time since;
-  } marks[2 * Caller::kAddresses];
-  std::size_t marked;
-  Duration unplaced;
-};
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadRecord own{};
-
 // Several ranks may report the same stretch; it counts once.
 void add_unserved(Record& record, Time begin, Time end) {
   const Duration::rep last = end.time_since_epoch().count();
@@ -52,12 +30,17 @@ void add_unserved(Record& record, Time begin, Time end) {
 }  // namespace
 
 void Recorder::switch_on(std::function<void()> poll, bool observes) {
-  poll_ = std::move(poll);
+  poll_ = [poll = std::move(poll)] {
+    try {
+      poll();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it was only a trial.
+    }
+  };
   observes_ = observes;
   rank_ = support::world_rank();
 }
 
-void Recorder::count(Caller& caller, CallKind kind, bool sees_blocking) {
+void Recorder::count(Notes& own, Caller& caller, CallKind kind, bool sees_blocking) {
   if (kind == CallKind::local) return;
   const auto index = static_cast<std::size_t>(kind);
   const std::uint32_t left = caller.until_sample[index].load(kRelaxed);
@@ -79,13 +62,13 @@ void Recorder::count(Caller& caller, CallKind kind, bool sees_blocking) {
   caller.until_sample[index].store(static_cast<std::uint32_t>(calls), kRelaxed);
 }
 
-void Recorder::end_call(const Caller& caller, const char* name, CallKind kind, Role role,
+void Recorder::end_call(Notes& own, Caller& caller, const char* name, CallKind kind, Role role,
                         Time wait_began) {
   const bool is_sample = own.sample.call.left(role) == caller.now();
   const bool blocked = wait_began != Time{} && role != Role::test;
   if (!is_sample && wait_began == Time{}) return;
   const Time now = Clock::now();
-  if (wait_began != Time{}) end_wait(caller, name, role, wait_began, now);
+  if (wait_began != Time{}) end_wait(own, caller, name, role, wait_began, now);
   if (kind == CallKind::local || (!is_sample && !blocked)) return;
 
   const Duration took = now - (is_sample ? own.sample.begin : wait_began);
@@ -110,12 +93,12 @@ Waits Recorder::waits() {
   return all;
 }
 
-void Recorder::waits_for(Peer& peer, Call call, Time begin, Time now) {
+void Recorder::waits_for(Notes& own, Peer& peer, Call call, Time begin, Time now) {
   if (!is_on() || call.role() == Role::everyone || now - begin < kShortestWait) return;
   if (std::exchange(own.wait_began, begin) != begin) own.marked = 0;
   Record& its = peer.bell->record;
   const std::span marks{own.marks, std::min(own.marked, std::size(own.marks))};
-  const auto found = std::ranges::find(marks, &peer, &ThreadRecord::Mark::peer);
+  const auto found = std::ranges::find(marks, &peer, &Notes::Mark::peer);
   auto& mark = found != marks.end() ? *found : own.marks[own.marked++ % std::size(own.marks)];
   mark = {&peer, its.returns.load(),
           std::max({begin, its.returned_at.load(), peer.caller().polled_at.load()})};
@@ -173,16 +156,17 @@ void Recorder::come_back() {
     add_place("", rank_, nullptr, Duration{unplaced_.exchange(0)});
 }
 
-void Recorder::end_wait(const Caller& caller, const char* name, Role role, Time begin, Time now) {
+void Recorder::end_wait(Notes& own, Caller& caller, const char* name, Role role, Time begin,
+                        Time now) {
   // A passive target's program need do nothing, so such a wait cannot be for a rank that is late.
   const bool is_passive = role == Role::target || role == Role::access;
   const std::size_t marked =
       own.wait_began == begin ? std::min(own.marked, std::size(own.marks)) : 0;
   std::array<Peer*, Caller::kAddresses> room{};
   const std::span named = marked > 0 ? neighbours_.named_by(caller, room) : std::span<Peer*>{};
-  const ThreadRecord::Mark* last = nullptr;
+  const Notes::Mark* last = nullptr;
   Time last_return{};
-  for (const ThreadRecord::Mark& mark : std::span{own.marks, marked}) {
+  for (const Notes::Mark& mark : std::span{own.marks, marked}) {
     Record& its = mark.peer->bell->record;
     const std::uint32_t returns = its.returns.load();
     const Time returned = its.returned_at.load();
@@ -201,8 +185,11 @@ void Recorder::end_wait(const Caller& caller, const char* name, Role role, Time 
   } else if (is_passive && now - begin >= kStackEvery && !neighbours_.are_whole_job()) {
     // This end knows only that it has waited for a rank on another node.
     const Stack unknown{};
-    int target = neighbours_.stranger_at(caller.addressed_before(1));
-    if (target < 0) target = neighbours_.stranger_at(caller.addressed_before(2));
+    const std::array last_two{caller.addressed_before(1), caller.addressed_before(2)};
+    gate_.enter(caller, Role::local);  // The answer needs MPI.
+    int target = neighbours_.stranger_at(last_two[0]);
+    if (target < 0) target = neighbours_.stranger_at(last_two[1]);
+    Gate::leave(caller, Role::local);
     if (target >= 0) add_place(name, target, &unknown, now - begin);
   }
 }

@@ -21,6 +21,28 @@ namespace overlap::progress {
 
 class Recorder {
  public:
+  // What it keeps for each thread of the program. All zeros is a valid start.
+  struct Notes {
+    struct {
+      Time at;
+      long calls;
+    } last_sample[kTimedKinds];
+    struct {
+      Call call;
+      Time begin;
+      long stands_for;
+    } sample;
+    // The ranks that it has marked in the wait that began then.
+    Time wait_began;
+    struct Mark {
+      Peer* peer;
+      std::uint32_t returns;
+      Time since;
+    } marks[2 * Caller::kAddresses];
+    std::size_t marked;
+    Duration unplaced;
+  };
+
   Recorder(Gate& gate, Neighbours& neighbours)
       : gate_{gate}, record_{gate.bell().record}, neighbours_{neighbours} {}
 
@@ -34,11 +56,12 @@ class Recorder {
   // As a call begins, if the rank is marked.
   void come_back();
   // As a call begins on the full path. The fast path counts for itself, until a sample is due.
-  void count(Caller& caller, CallKind kind, bool sees_blocking);
+  void count(Notes& own, Caller& caller, CallKind kind, bool sees_blocking);
   // The wait that began then would ring that rank, but no thread could answer.
-  void waits_for(Peer& peer, Call call, Time begin, Time now);
+  void waits_for(Notes& own, Peer& peer, Call call, Time begin, Time now);
   // `wait_began` is empty unless a wait ends with the call.
-  void end_call(const Caller& caller, const char* name, CallKind kind, Role role, Time wait_began);
+  void end_call(Notes& own, Caller& caller, const char* name, CallKind kind, Role role,
+                Time wait_began);
 
   // From our thread: see ThreadCalls::on_late_work.
   void note_late_work(Time since, bool done);
@@ -46,7 +69,7 @@ class Recorder {
   [[nodiscard]] Waits waits();
 
  private:
-  void end_wait(const Caller& caller, const char* name, Role role, Time begin, Time now);
+  void end_wait(Notes& own, Caller& caller, const char* name, Role role, Time begin, Time now);
   void add_place(const char* call, int absent_rank, const Stack* absent_until, Duration time);
 
   Gate& gate_;

@@ -30,6 +30,9 @@ class Sleeper {
 
   // `posted`: an operation has just added to it.
   void set_demand(Demand::Bits bits, bool in_flight, bool posted = false);
+  // It has sent a large message, and nothing will show when that has left. It counts as demand
+  // until forget_loose(), when a tick has found nothing to do.
+  void note_loose() { loose_ = Demand::kStream, posted_ = true; }
   // It has come back to MPI to communicate, and not only to post.
   void note_return() {
     if (returned_.load(kRelaxed) == kNever) returned_.store(Clock::now());
@@ -49,7 +52,8 @@ class Sleeper {
 
   // The thread's side.
 
-  [[nodiscard]] Demand::Bits demand() const { return demand_.load(kRelaxed); }
+  [[nodiscard]] Demand::Bits demand() const { return demand_.load(kRelaxed) | loose_.load(); }
+  void forget_loose() { loose_.store(0, kRelaxed); }
   // Fills in what the program has noted since the last wake-up.
   void collect(Wakeup& seen);
   // `renew` is for a descriptor that was closed and has come back under the same number.
@@ -86,7 +90,7 @@ class Sleeper {
   Time left_{};
 
   // Hints, from either side.
-  std::atomic<Demand::Bits> demand_{0};
+  std::atomic<Demand::Bits> demand_{0}, loose_{0};
   std::atomic<bool> in_flight_{false}, posted_{false}, started_{false}, is_set_{false};
   std::atomic<Time> returned_{kNever};
   // Sequentially consistent with the gate's holds: the thread sees a start, or is rung.

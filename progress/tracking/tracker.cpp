@@ -35,7 +35,9 @@ void Tracker::complete(Handle request, Serial before) {
 
 void Tracker::forget(Handle request) {
   const std::lock_guard lock{mutex_};
+  const int streams = streams_;
   erase(request);
+  if (streams_ < streams) sleeper_.note_loose();
   publish();
 }
 

@@ -42,7 +42,7 @@ class Tracker {
   // Open MPI replaces the handle of a buffered send that is started again while it is in flight.
   void start(Handle before, Handle after);
   void complete(Handle request, Serial before);
-  // It may still be in flight, with nothing to show when it ends. The timer serves it from here on.
+  // It may still be in flight, with nothing to show when it ends.
   void forget(Handle request);
 
   void add_window(Handle window, bool has_strangers);

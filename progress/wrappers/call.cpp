@@ -18,14 +18,14 @@ bool is_inside() { return this_thread.caller != nullptr && this_thread.caller->n
 
 // It must not call MPI.
 void wait(Rank& rank, Pace& pace, Time now) {
-  Waiter& waiter = this_thread.waiter;
+  Waiter& waiter = this_thread.heap->waiter;
   const Call call = this_thread.caller->now();
   if (!waiter.is_due(call, now)) return;
   const int programs_errno = errno;
   std::array<Peer*, Caller::kAddresses> room{};
   const std::span named = rank.neighbours.named_by(*this_thread.caller, room);
   if (Peer* const unserved = waiter.look(named, rank.neighbours.all(), now, true)) {
-    rank.recorder.waits_for(*unserved, call, waiter.begin(), now);
+    rank.recorder.waits_for(this_thread.heap->notes, *unserved, call, waiter.begin(), now);
   }
   pace.last = Clock::now();
   errno = programs_errno;
@@ -45,7 +45,7 @@ void check_turns() {
   const Role role = self.caller->now().role();
   if (role == Role::test) return;
   wait(*rank, self.turns, now);
-  const bool is_blocked = self.waiter.is_blocked(now);
+  const bool is_blocked = self.heap->waiter.is_blocked(now);
   if (role > Role::access || is_blocked) {
     rank->sleeper.note_return();
     if (rank->sleeper.note_blocked()) self.unfinished |= ThreadState::kWasBlocked;
@@ -81,6 +81,7 @@ void open_wrappers(Rank& rank) {
   pthread_key_create(&caller_key, [](void* caller) {
     if (std::exchange(this_thread.caller, nullptr) != nullptr) {
       static_cast<Caller*>(caller)->in_use = false;
+      delete this_thread.heap;
     }
   });
   wrappers.bell = &rank.gate.bell();
@@ -92,7 +93,10 @@ void open_wrappers(Rank& rank) {
 Caller* begin_call(Rank& rank, const MpiFunction& function) {
   ThreadState& self = this_thread;
   if (self.runs_our_code || is_inside()) return nullptr;
-  if (self.caller == nullptr) pthread_setspecific(caller_key, self.caller = &rank.gate.admit());
+  if (self.caller == nullptr) {
+    self.heap = new ThreadHeap{};
+    pthread_setspecific(caller_key, self.caller = &rank.gate.admit());
+  }
   Caller& caller = *self.caller;
   const std::uint32_t attention = rank.gate.bell().attention.load(kRelaxed);
   if ((attention & Bell::kDeferred) != 0) run_deferred_handlers(rank.gate.bell());
@@ -107,7 +111,7 @@ Caller* begin_call(Rank& rank, const MpiFunction& function) {
     const Nested ours;
     rank.recorder.come_back();
   }
-  rank.recorder.count(caller, function.kind, rank.sees_turns);
+  rank.recorder.count(self.heap->notes, caller, function.kind, rank.sees_turns);
   Descriptors::noting = rank.recorder.observes();
   return &caller;
 }
@@ -121,11 +125,11 @@ void finish_call(const MpiFunction& function) {
   if (rank->recorder.is_on()) {
     Caller& caller = *self.caller;
     const Nested ours;
-    rank->recorder.end_call(caller, function.name, function.kind, function.role,
-                            ends_wait ? self.waiter.begin() : Time{});
+    rank->recorder.end_call(self.heap->notes, caller, function.name, function.kind, function.role,
+                            ends_wait ? self.heap->waiter.begin() : Time{});
   }
   // The next call may well need the same help.
-  if (ends_wait && self.waiter.end()) engine.until_check = 2;
+  if (ends_wait && self.heap->waiter.end()) engine.until_check = 2;
   rank->sleeper.note_leaving();
 }
 

@@ -52,7 +52,7 @@ struct Names : Plain {
     const int result = call();
     if constexpr (at.flag >= 0) {
       if (result != MPI_SUCCESS || *argument<at.flag>(arguments...) != 0) {
-        if (this_thread.waiter.has_begun()) this_thread.unfinished |= ThreadState::kEndsWait;
+        if (this_thread.heap->waiter.has_begun()) this_thread.unfinished |= ThreadState::kEndsWait;
       }
     }
     return result;
@@ -67,15 +67,6 @@ struct Names : Plain {
   }
   [[gnu::always_inline]] static int rank(auto... arguments) {
     return argument<(at.rank >= 0 ? at.rank : at.source)>(arguments...);
-  }
-};
-
-// Nothing shows when a buffered message has left.
-template <Shape at>
-struct SendBuffered : Names<at> {
-  static int apply(Caller& caller, auto call, auto... arguments) {
-    bump(caller.open_requests);
-    return Names<at>::apply(caller, call, arguments...);
   }
 };
 

@@ -11,33 +11,37 @@ namespace overlap::progress {
 // saves more than the wake-up costs. The timer serves a smaller one that the MPI has had to queue.
 inline constexpr MPI_Count kLargeBytes = 4096;
 
-// The sizes of the datatypes that a thread has used lately. A stale entry only misjudges the work.
-struct TypeSize {
-  MPI_Datatype type;
-  MPI_Count bytes;
+// The sizes of the datatypes that have been used lately. A stale entry only misjudges the work.
+struct alignas(8) TypeSize {
+  std::uint32_t key, bytes;
 
-  [[gnu::always_inline]] static TypeSize& entry_for(MPI_Datatype type) {
-    [[gnu::tls_model("initial-exec")]] static constinit thread_local std::array<TypeSize, 8> all{};
-    return all[static_cast<std::uint32_t>(handle_of(type)) * 0x9e3779b1U >> 29];
+  [[gnu::always_inline]] static std::uint32_t key_of(MPI_Datatype type) { return handle_of(type); }
+  [[gnu::always_inline]] static std::atomic<TypeSize>& entry_for(MPI_Datatype type) {
+    static constinit std::array<std::atomic<TypeSize>, 64> all{};
+    return all[key_of(type) * 0x9e3779b1U >> 26];
+  }
+  [[nodiscard]] bool is_large(MPI_Count count) const {
+    return std::min(count, kLargeBytes) * bytes >= kLargeBytes;
   }
   [[gnu::always_inline]] static bool is_known_to_be_small(MPI_Count count, MPI_Datatype type) {
-    const TypeSize& known = entry_for(type);
-    return known.type == type && std::min(count, kLargeBytes) * known.bytes < kLargeBytes;
+    const TypeSize known = entry_for(type).load(kRelaxed);
+    return known.key == key_of(type) && !known.is_large(count);
   }
-  static bool is_large(MPI_Count count, MPI_Datatype type) {
-    // MPI itself reports a bad datatype, and only once.
-    if (int bytes = 0; entry_for(type).type != type) {
-      if (type == MPI_DATATYPE_NULL || PMPI_Type_size(type, &bytes) != MPI_SUCCESS) return false;
-      entry_for(type) = {type, bytes == MPI_UNDEFINED ? INT_MAX : bytes};
+  static TypeSize of(MPI_Datatype type) {
+    TypeSize known = entry_for(type).load(kRelaxed);
+    if (int bytes = 0; known.key != key_of(type) && type != MPI_DATATYPE_NULL) {
+      PMPI_Type_size(type, &bytes);
+      known = {key_of(type), static_cast<std::uint32_t>(bytes)};  // MPI_UNDEFINED is large too.
+      entry_for(type).store(known, kRelaxed);
     }
-    return !is_known_to_be_small(count, type);
+    return known;
   }
 };
 
 // MPI gives a freed datatype's handle to the next one.
 struct CommitType : Plain {
   static void adjust(MPI_Datatype* type) {
-    if (type != nullptr) TypeSize::entry_for(*type) = {};
+    if (type != nullptr) TypeSize::entry_for(*type).store({}, kRelaxed);
   }
 };
 
@@ -45,7 +49,7 @@ inline bool is_users(MPI_Op op) {
   static const std::array kAll{MPI_SUM,    MPI_MAX,    MPI_MIN,     MPI_PROD, MPI_LAND,
                                MPI_BAND,   MPI_LOR,    MPI_BOR,     MPI_LXOR, MPI_BXOR,
                                MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP};
-  return wrappers.has_user_op && std::ranges::find(kAll, op) == kAll.end();
+  return std::ranges::find(kAll, op) == kAll.end();
 }
 
 // `demand` is what it makes of the thread, if it may involve a rank that is far.
@@ -89,10 +93,8 @@ struct Post : Names<at> {
     if (!all_are && own.neighbours.are_whole_job()) return false;
     const Nested ours;
     if constexpr (kIsMessage) {
-      if (!TypeSize::is_large(argument<at.type - 1>(arguments...),
-                              argument<at.type>(arguments...))) {
-        return false;
-      }
+      const TypeSize size = TypeSize::of(argument<at.type>(arguments...));
+      if (!size.is_large(argument<at.type - 1>(arguments...))) return false;
     }
     if constexpr (Names<at>::kNames) {
       const int rank = Post::rank(arguments...);
@@ -102,6 +104,16 @@ struct Post : Names<at> {
       return all_are || own.neighbours.may_be_elsewhere(Post::group(arguments...), MPI_ANY_SOURCE);
     }
     return true;
+  }
+};
+
+// Nothing shows when a buffered message has left.
+template <Shape at>
+struct SendBuffered : Post<at, Demand::kStream> {
+  static int track(Rank& own, auto call, auto... arguments) {
+    const int result = Names<at>::track(own, call, arguments...);
+    if (result == MPI_SUCCESS && SendBuffered::is_far(own, arguments...)) own.sleeper.note_loose();
+    return result;
   }
 };
 
@@ -139,9 +151,8 @@ struct OnRequests : Names<at> {
 struct Start : OnRequests<Shape{}> {
   static constexpr Role kRole = Role::post;
 
-  static bool is_usual(auto...) {
-    return false;
-  }  // It may start a reduction, in the present modes.
+  // It may start a reduction, which the thread must compute in the present rounding mode.
+  static bool is_usual(auto...) { return false; }
   static int track(Rank& own, auto call, auto... arguments) {
     if (!Tracker::flags.any_request) return call();
     const std::span requests = requests_of(arguments...);

@@ -61,6 +61,12 @@ struct Pace {
   Time last;
 };
 
+// Thread-local storage comes out of a small reserve, which the program's own dlopen needs too.
+struct ThreadHeap {
+  Waiter waiter;
+  Recorder::Notes notes;
+};
+
 struct ThreadState {
   // The bits of `unfinished`: why the present call cannot simply return.
   enum : std::uint8_t { kWasBlocked = 1, kEndsWait = 2 };
@@ -70,7 +76,7 @@ struct ThreadState {
   bool runs_our_code, is_progress_thread, in_file_call;
   Pace turns, tests;
   int until_test_check;
-  Waiter waiter;
+  ThreadHeap* heap;  // It has one whenever it has a caller.
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread{};
 

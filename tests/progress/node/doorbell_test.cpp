@@ -38,6 +38,7 @@ class Doorbell : public testing::Test {
     bool is_over = false;
     for (Duration waited{}; waited < length && !is_over; waited += 2us, now_ += 2us) {
       if (polls_meanwhile_) bells_[0].callers[0].polled_at = now_;
+      if (others_lend_) bells_[0].lent_at = now_;
       if (!waiter_.is_due(call_, now_)) continue;
       unserved_ = waiter_.look(named, peers_, now_, true);
       for (std::size_t i = 0; i < kPeers; ++i) {
@@ -59,7 +60,7 @@ class Doorbell : public testing::Test {
   Waiter waiter_;
   Call call_{};
   Time now_{1h};
-  bool polls_meanwhile_ = false;
+  bool polls_meanwhile_ = false, others_lend_ = false;
   Peer* unserved_ = nullptr;
 };
 
@@ -98,6 +99,11 @@ TEST_F(Doorbell, GoesOnAtOnceWhileRingsFindWorkAndThinsOutWhenTheyDoNot) {
   const auto works = [](Bell& bell) { return ++bell.worked, false; };
   EXPECT_GT(wait(Role::partner, 1ms, works).after.size(), 100U);
   EXPECT_LT(wait(Role::partner, 10ms).after.size(), 60U);
+}
+
+TEST_F(Doorbell, LeavesALongWaitToTheLoansOfOtherRanks) {
+  others_lend_ = true;
+  EXPECT_TRUE(wait(Role::partner, 10ms).after.empty());
 }
 
 TEST_F(Doorbell, RingsThatCostThePeerAreLaterAndFarRarer) {

@@ -27,6 +27,14 @@ TEST_F(Tracking, DemandLastsFromThePostToTheCompletion) {
   EXPECT_FALSE(Tracker::flags.any_request);
 }
 
+TEST_F(Tracking, AFreedMessageCountsUntilTheThreadHasFoundNothingToDo) {
+  tracker_.add(1, {Demand::kStream});
+  tracker_.forget(1);
+  EXPECT_EQ(sleeper_.demand(), Demand::kStream);
+  sleeper_.forget_loose();
+  EXPECT_EQ(sleeper_.demand(), 0U);
+}
+
 TEST_F(Tracking, APersistentRequestCountsOnlyWhileItIsStartedUnderAnyHandle) {
   tracker_.add(1, {.demand = Demand::kStream, .persistent = true});
   EXPECT_EQ(sleeper_.demand(), 0U);
