@@ -1,4 +1,4 @@
-/* For the build, which only preprocesses this: all of an MPI's calls, and a word that names its ABI. */
+/* The build preprocesses this, for all of an MPI's calls and a word that names its ABI. */
 #include <mpi.h>
 
 /* Open MPI 6 sets this to -1 in the header of its own ABI. */

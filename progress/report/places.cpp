@@ -97,6 +97,7 @@ void print_places(std::ostream& out, const std::vector<RankReport>& ranks, Durat
     sums.try_emplace(key, Line{found, {}}).first->second.time += found.place->time;
   }
   std::vector<Line> lines;
+  lines.reserve(sums.size());
   for (const auto& [key, line] : sums) lines.push_back(line);
   std::ranges::stable_sort(lines, std::greater{}, &Line::time);
 

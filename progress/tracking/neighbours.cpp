@@ -74,9 +74,8 @@ Neighbours::Group Neighbours::ask_mpi(GroupId id) {
   Group made{id, {}};
   const MpiGroup its{id};
   if (its.size() == 0) return made;
-  std::vector<int> ranks;
-  for (const Peer& peer : peers_) ranks.push_back(peer.rank);
-  ranks.push_back(support::world_rank());
+  std::vector<int> ranks(peers_.size() + 1, support::world_rank());
+  std::ranges::transform(peers_, ranks.begin(), &Peer::rank);
   ranks = its.ranks_of(MpiGroup{}, ranks);
   for (std::size_t i = 0; i < peers_.size(); ++i) {
     if (ranks[i] != MPI_UNDEFINED) made.members.emplace_back(ranks[i], &peers_[i]);

@@ -176,7 +176,7 @@ struct FreeRequest : OnRequests<Shape{}> {
 
 // For a wait or a test. `Rule` says which requests it has completed, once it has succeeded.
 template <Shape at, class Rule>
-struct Completing : OnRequests<at> {
+struct Completing : OnRequests<at> {  // NOLINT(bugprone-crtp-constructor-accessibility): static.
   [[gnu::always_inline]] static bool is_usual(auto...) {
     return !Tracker::flags.any_active.load(kRelaxed);
   }
