@@ -77,6 +77,7 @@ ThreadCalls Worker::calls_for_thread() {
 void Worker::look_around(Wakeup& seen) {
   if (Veto::instance().watch_pause(seen.at) && !seen.only_observes) seen.stopped = false;
   if (!rank_.gate.bell().record.sees_unserved) note_whether_work_shows();
+  seen.all_can_ring = rank_.neighbours.are_whole_job();
   const Caller* const inside = rank_.gate.inside();
   // A hook may serve the very rank that the program is blocked for.
   if (inside != nullptr && thread_level_ == MPI_THREAD_MULTIPLE && rank_.gate.try_take_beside()) {

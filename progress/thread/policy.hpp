@@ -45,6 +45,7 @@ struct Wakeup {
   bool listened = false;    // and they were on.
   bool is_alert = false;    // It must hear of each demand: it spins, or has never armed a source.
   bool only_observes = false;
+  bool all_can_ring = false;       // The job has no other node.
   int switches = 0;                // Of the descriptors, on or off, by the program.
   Time left{};                     // When the program last left MPI while there was demand.
   std::optional<Time> returned{};  // When it first came back to MPI since the last wake-up.

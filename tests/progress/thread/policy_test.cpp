@@ -159,6 +159,10 @@ TEST(Policy, WithNothingInFlightItWakesAboutEightTimesASecond) {
   EXPECT_EQ(sleep.wake_on, WakeOn::call);
 }
 
+TEST(Policy, SmallMessagesThatTheProgramTakesItselfDoNotKeepTheTimerFast) {
+  EXPECT_LT(Simulation{}.run({.compute = 2ms, .arrival = 5us, .demand = 0}, 1s).wakeups, 130);
+}
+
 TEST(Policy, AStreamWakesTheThreadFarLessOftenThanItsPacketsCome) {
   Program packets{.compute = 16ms, .gap = 250us, .demand = Demand::kStream, .bytes = 64 << 10};
   EXPECT_LT(Simulation{}.run(packets, 1600ms).wakeups, 100 * 7);
