@@ -68,10 +68,10 @@ struct Sleep {
 
 class Policy {
  public:
-  // The budget grows by this fraction of the time. It saves or owes what so much time earns at
-  // most, so that a few false alarms are free, and a program which changes phase is soon served
-  // again.
-  static constexpr int kBudgetShare = 128;
+  // The budget grows by this fraction of the time. It owes at most what so much time earns, so that
+  // a program which changes phase is soon served again. It saves twice that, so that a few false
+  // alarms are free.
+  static constexpr int kBudgetShare = 256;
   static constexpr Duration kBudgetSpan = 32ms;
   // Work was needless if the program came back to MPI this soon, and so would have done it itself.
   // So was an answer within half of this after it left: the sender is then in step with this rank
@@ -113,7 +113,7 @@ class Policy {
   std::optional<Duration> interval_;
   Duration phase_;
 
-  Duration credit_ = kBudgetSpan / kBudgetShare;
+  Duration credit_ = 2 * kBudgetSpan / kBudgetShare;
   Time last_wakeup_{};
   Duration ahead_{};  // How much longer the thread has lately run than the rank.
   // The wake-ups that found work since the program was last in MPI. They are charged when it
