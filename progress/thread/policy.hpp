@@ -74,8 +74,8 @@ class Policy {
   static constexpr int kBudgetShare = 256;
   static constexpr Duration kBudgetSpan = 32ms;
   // Work was needless if the program came back to MPI this soon, and so would have done it itself.
-  // So was an answer within half of this after it left: the sender is then in step with this rank
-  // and is about to compute too, so nobody waits for the answer.
+  // So were answers within half of this after it left, if no request followed: the sender is then
+  // in step with this rank and is about to compute too, so nobody waits for them.
   static constexpr Duration kSoon = 600us;
   // Switching the descriptors is one system call, and costs this fraction of a wake-up.
   static constexpr int kSwitchesPerWakeup = 32;

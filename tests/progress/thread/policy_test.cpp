@@ -129,6 +129,11 @@ TEST(Policy, AnnouncedWorkIsServedAtOnceHoweverMuchThereIs) {
   }
 }
 
+TEST(Policy, ASeriesOfRequestsIsServedThoughTheFirstComesAsTheRankLeaves) {
+  const Outcome outcome = Simulation{}.run({.compute = 2ms, .arrival = 50us, .gap = 500us}, 2s);
+  EXPECT_GT(outcome.waits.size(), 3000U);  // Of 4,000.
+}
+
 TEST(Policy, AProgramThatBecomesStarvedIsServedWithin40Milliseconds) {
   Simulation simulation;
   simulation.run({.compute = 20us, .arrival = 5us}, 1s);
