@@ -186,13 +186,14 @@ void churn(const Arguments& arguments) {
 }
 
 // Given a new FILE, rank 0 begins its sleep only when rank 1, about to receive, has made it.
+template <int milliseconds>
 void stall(const Arguments& arguments) {
   MPI_Barrier(MPI_COMM_WORLD);
   if (arguments.size() > 2) {
     if (rank_in() == 1) std::ofstream{arguments[2]}.close();
     require(eventually([&] { return access(arguments[2].c_str(), F_OK) == 0; }), "rank 1's file");
   }
-  if (rank_in() == 0) std::this_thread::sleep_for(400ms);
+  if (rank_in() == 0) std::this_thread::sleep_for(milliseconds * 1ms);
   int word = 0;
   rank_in() == 0 ? MPI_Send(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD)
                  : MPI_Recv(&word, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -319,7 +320,8 @@ int main(int argc, char** argv) {
                     {"fork", fork_and_exit},
                     {"mistakes", make_mistakes},
                     {"churn", churn},
-                    {"stall", stall},
+                    {"stall", stall<400>},
+                    {"long_stall", stall<1200>},
                     {"neglect", neglect},
                     {"imbalance", be_late},
                     {"postpone", postpone},

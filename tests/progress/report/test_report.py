@@ -24,10 +24,12 @@ def test_json_names_the_stall(preloaded, tmp_path, mode, placement):
 
 
 def test_thread_is_silent_with_nothing_in_flight(preloaded, tmp_path):
-    preloaded("habits", "stall", env={"PROGRESS_REPORT": tmp_path / "report"})
+    """The tick for work in flight would come 30 times a second. The start, the end and each of
+    the three calls may add a ring and two such ticks."""
+    preloaded("habits", "long_stall", env={"PROGRESS_REPORT": tmp_path / "report"})
     report = json.loads((tmp_path / "report").read_text())
     idle, inside = (rank["wakeups"] - rank["wakeups_lent"] for rank in report["per_rank"])
-    assert max(idle, inside) <= 3 + 10 * report["wall_s"]
+    assert max(idle, inside) <= 5 * 3 + 8 * report["wall_s"]
 
 
 @pytest.mark.parametrize("env", [{"PROGRESS_REPORT": 1}, {"PROGRESS_MODE": "observe"}], ids=str)
