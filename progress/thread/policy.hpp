@@ -15,9 +15,10 @@ namespace overlap::progress {
 // What the program has said that is worth doing although no rank of this node rings for it.
 struct Demand {
   using Bits = std::uint32_t;
-  static constexpr Bits kStream = 1;   // A large message, which needs a handshake and then room.
-  static constexpr Bits kRounds = 2;   // A collective, which needs the thread after each round.
-  static constexpr Bits kAnswers = 4;  // A window or a hook, for which a request may come any time.
+  // A large message, which needs a handshake and then room in a socket.
+  static constexpr Bits kSends = 1, kReceives = 2, kMessages = kSends | kReceives;
+  static constexpr Bits kRounds = 4;   // A collective, which needs the thread after each round.
+  static constexpr Bits kAnswers = 8;  // A window or a hook, for which a request may come any time.
 };
 
 // What ended a sleep. The values index the counts in the report.
@@ -88,12 +89,13 @@ class Policy {
   // While anything may be in flight. With nothing, it is four times as long.
   static constexpr Duration kSafetyTick{1 << 25};
 
-  // A burst that moves this much is past the handshake. Waking for each further packet would copy
-  // only what the socket's buffer can hold anyway, so the thread pauses. At a few Gbit/s the buffer
-  // takes longer than that to fill or run dry. Where another rank may need an answer, as after a
-  // collective's round, the pause is a quarter of the time so far, and half as long at most.
-  static constexpr std::size_t kStreamBytes = 32 << 10;
-  static constexpr Duration kStreamPause = 4ms;
+  // Once this much comes at a time, waking for each further packet would copy only what the
+  // socket's buffer can hold anyway. So the thread pauses, for half of the stream's time so far:
+  // the sender may be waiting for the end. It pauses for no longer than the buffer takes to fill.
+  static constexpr std::size_t kPacketBytes = 32 << 10, kBufferBytes = 1 << 20;
+  // In an exchange the partner most likely computes too, so a pause lasts as long as what was sent
+  // takes at 1 Gbit/s, up to this. The shortest is an eighth of it.
+  static constexpr Duration kLongestPause = 4ms;
 
   // `interval` replaces the timer's periods. Ticks fall on multiples of their period on the clock
   // that is `phase` ahead of Clock, so that a program's ranks all lose the same moment.
@@ -106,8 +108,8 @@ class Policy {
 
  private:
   void keep_accounts(const Wakeup& seen, Time now);
-  [[nodiscard]] Sleep plan(const Wakeup& seen, Time now) const;
-  [[nodiscard]] Duration pause(const Wakeup& seen, Time now) const;
+  Sleep plan(const Wakeup& seen, Time now);
+  Duration pause(const Wakeup& seen, Time now);
   [[nodiscard]] Time next_tick(Duration period, Time now) const;
 
   std::optional<Duration> interval_;
@@ -121,10 +123,12 @@ class Policy {
   struct {
     int count;
     Time first;
-    Time unanswered_since;  // Beside a window, each answer begins a stream anew.
     Duration cost, in_step;
   } absence_{};
-  bool has_answered_ = false;  // In the last burst that found work.
+  struct {
+    Time since;
+    std::size_t sent, received;
+  } stream_{};  // The wake-ups in a row that have each led to a pause.
   Time last_unannounced_{}, last_hidden_wait_{};
 };
 

@@ -73,7 +73,7 @@ class ProgressThread {
   std::vector<pollfd> armed_;
   bool has_armed_ = false;
   Time last_wakeup_ = Clock::now(), last_spin_{};
-  Duration cpu_before_{};
+  Duration cpu_before_{}, last_burst_{};
 
   std::atomic<bool> quit_{false};  // Written by the owner, and followed by a ring, which orders it.
   // Written by the thread, for statistics only.

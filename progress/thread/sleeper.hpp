@@ -32,7 +32,7 @@ class Sleeper {
   void set_demand(Demand::Bits bits, bool in_flight, bool posted = false);
   // It has sent a large message, and nothing will show when that has left. It counts as demand
   // until forget_loose(), when a tick has found nothing to do.
-  void note_loose() { loose_ = Demand::kStream, posted_ = true; }
+  void note_loose() { loose_ = Demand::kSends, posted_ = true; }
   // It has come back to MPI to communicate, and not only to post.
   void note_return() {
     if (returned_.load(kRelaxed) == kNever) returned_.store(Clock::now());

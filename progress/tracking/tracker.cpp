@@ -29,27 +29,27 @@ void Tracker::complete(Handle request, Serial before) {
   const std::lock_guard lock{mutex_};
   const auto found = requests_.find(request);
   if (found == requests_.end() || found->second.serial > before) return;
-  found->second.operation.persistent ? set_active(found->second, false) : erase(request);
+  set_active(found->second, false);
+  if (!found->second.operation.persistent) requests_.erase(found);
   publish();
 }
 
 void Tracker::forget(Handle request) {
   const std::lock_guard lock{mutex_};
-  const int streams = streams_;
-  erase(request);
-  if (streams_ < streams) sleeper_.note_loose();
+  const int active = active_;
+  if ((erase(request) & Demand::kMessages) != 0 && active_ < active) sleeper_.note_loose();
   publish();
 }
 
-void Tracker::erase(Handle request) {
-  if (auto node = requests_.extract(request)) set_active(node.mapped(), false);
+Demand::Bits Tracker::erase(Handle request) {
+  auto node = requests_.extract(request);
+  return node ? (set_active(node.mapped(), false), node.mapped().operation.demand) : 0;
 }
 
 void Tracker::set_active(Entry& entry, bool active) {
   const int change = int{active} - int{std::exchange(entry.active, active)};
   active_ += change;
-  if (entry.operation.demand == Demand::kStream) streams_ += change;
-  if (entry.operation.demand == Demand::kRounds) rounds_ += change;
+  active_by_demand_[entry.operation.demand] += change;
   if (!entry.operation.runs_user_code || change == 0) return;
   active ? Veto::instance().pause("a reduction with the program's own MPI_Op is in flight")
          : Veto::instance().resume();
@@ -84,9 +84,11 @@ void Tracker::count_node_as_far(Why why, bool holds) {
 
 void Tracker::publish(bool posted) {
   const bool answers = far_windows_ > 0 || (flags.node_is_far && !windows_.empty());
-  sleeper_.set_demand(assumed_ | (streams_ > 0 ? Demand::kStream : 0) |
-                          (rounds_ > 0 ? Demand::kRounds : 0) | (answers ? Demand::kAnswers : 0),
-                      assumed_in_flight_ || !windows_.empty(), posted);
+  Demand::Bits demand = assumed_ | (answers ? Demand::kAnswers : 0);
+  for (Demand::Bits each = 0; each < active_by_demand_.size(); ++each) {
+    if (active_by_demand_[each] > 0) demand |= each;
+  }
+  sleeper_.set_demand(demand, assumed_in_flight_ || !windows_.empty(), posted);
   flags.any_request.store(!requests_.empty(), kRelaxed);
   flags.any_active.store(active_ > 0, kRelaxed);
 }

@@ -60,7 +60,7 @@ class Tracker {
     bool active = false;
   };
   void set_active(Entry& entry, bool active);
-  void erase(Handle request);
+  Demand::Bits erase(Handle request);  // Returns its demand.
   void publish(bool posted = false);
 
   Sleeper& sleeper_;
@@ -68,7 +68,8 @@ class Tracker {
   std::atomic<Serial> serial_{0};
   std::unordered_map<Handle, Entry> requests_;
   std::map<Handle, bool> windows_;
-  int active_ = 0, streams_ = 0, rounds_ = 0, far_windows_ = 0, why_far_ = 0;
+  std::array<int, Demand::kAnswers> active_by_demand_{};
+  int active_ = 0, far_windows_ = 0, why_far_ = 0;
   Demand::Bits assumed_ = 0;
   bool assumed_in_flight_ = false;
 };

@@ -56,7 +56,7 @@ inline bool is_users(MPI_Op op) {
 template <Shape at, Demand::Bits demand, bool persistent = false>
 struct Post : Names<at> {
   static constexpr Role kRole = at.window >= 0 ? Role::access : Role::post;
-  static constexpr bool kIsMessage = demand == Demand::kStream;
+  static constexpr bool kIsMessage = (demand & Demand::kMessages) != 0;
 
   [[gnu::always_inline]] static bool is_usual(auto... arguments) {
     if constexpr (kIsMessage) {
@@ -109,7 +109,7 @@ struct Post : Names<at> {
 
 // Nothing shows when a buffered message has left.
 template <Shape at>
-struct SendBuffered : Post<at, Demand::kStream> {
+struct SendBuffered : Post<at, Demand::kSends> {
   static int track(Rank& own, auto call, auto... arguments) {
     const int result = Names<at>::track(own, call, arguments...);
     if (result == MPI_SUCCESS && SendBuffered::is_far(own, arguments...)) own.sleeper.note_loose();

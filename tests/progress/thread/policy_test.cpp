@@ -113,7 +113,7 @@ TEST(Policy, LoopsWithNothingToGainLoseAboutOnePercentOnAnyMachine) {
                                 {.compute = 400us, .arrival = 100us},
                                 {.compute = 2ms, .arrival = 50us},
                                 {.compute = 300us, .arrival = 50us, .has_events = false},
-                                {.compute = 200us, .arrival = 60us, .demand = Demand::kStream},
+                                {.compute = 200us, .arrival = 60us, .demand = Demand::kMessages},
                                 {.gap = 50us, .is_work = false}}) {
       EXPECT_LT(Simulation{cost}.run(loop, 2s).lost_share, 0.016)
           << cost.count() << " ns, " << loop.compute.count() << " ns";
@@ -169,12 +169,55 @@ TEST(Policy, SmallMessagesThatTheProgramTakesItselfDoNotKeepTheTimerFast) {
 }
 
 TEST(Policy, AStreamWakesTheThreadFarLessOftenThanItsPacketsCome) {
-  Program packets{.compute = 16ms, .gap = 250us, .demand = Demand::kStream, .bytes = 64 << 10};
-  EXPECT_LT(Simulation{}.run(packets, 1600ms).wakeups, 100 * 7);
-  packets.demand = Demand::kRounds;
-  const Outcome rounds = Simulation{}.run(packets, 1600ms);
-  EXPECT_LT(rounds.wakeups, 100 * 20);
-  EXPECT_LT(rounds.quantile(0.9), 2ms);
+  for (const Demand::Bits demand : {Demand::kReceives, Demand::kRounds}) {
+    const Program packets{.compute = 16ms, .gap = 250us, .demand = demand, .bytes = 64 << 10};
+    EXPECT_LT(Simulation{}.run(packets, 1600ms).wakeups, 100 * 12);  // For 64 packets each.
+  }
+}
+
+// Data flows for `length` from the start of an absence, and the thread does as it plans. Returns
+// how long the end then lies unseen, and the most that a burst has found.
+std::pair<Duration, std::size_t> receive(Duration length, Duration time_per_kib) {
+  Policy policy{{}, {}};
+  const Time begin{1h};
+  Time last = begin;
+  std::size_t most = 0;
+  for (Time now = begin + 64 * time_per_kib;;) {
+    const std::size_t bytes = (now - std::exchange(last, now)) / time_per_kib << 10;
+    if (now >= begin + length) return {now - begin - length, most};
+    if (now > begin + 2ms) most = std::max(most, bytes);
+    const Sleep sleep = policy.next({.source = Source::event,
+                                     .at = now,
+                                     .demand = Demand::kReceives,
+                                     .burst = {.worked = true, .received = bytes}},
+                                    now);
+    now = sleep.listen == Listen::now ? now + 64 * time_per_kib : sleep.until;
+  }
+}
+
+TEST(Policy, ASenderThatWaitsForTheEndOfAStreamWaitsAtMostHalfAsLongAgain) {
+  for (const Duration length : {500us, 1000us, 3000us, 8000us, 50000us}) {
+    EXPECT_LE(receive(length, 4us).first, std::max<Duration>(length / 2, 500us));
+  }
+}
+
+TEST(Policy, AFastStreamDoesNotOverflowTheSocketsBuffer) {
+  EXPECT_LT(receive(30ms, 800ns).second, Policy::kBufferBytes * 5 / 4);
+}
+
+Sleep after(Demand::Bits demand, std::size_t sent, std::size_t received) {
+  const Burst burst{.worked = true, .sent = sent, .received = received};
+  return Policy{{}, {}}.next({.at = Time{1h}, .demand = demand, .burst = burst}, Time{1h});
+}
+
+TEST(Policy, ASenderAndARankAtTheEndOfARoundHearTheAnswer) {
+  EXPECT_EQ(after(Demand::kSends, 1 << 20, 40).listen, Listen::now);
+  EXPECT_EQ(after(Demand::kRounds, 40, 1 << 20).listen, Listen::now);
+}
+
+TEST(Policy, AnExchangeSleepsForAsLongAsItsDataMayTake) {
+  EXPECT_EQ(after(Demand::kMessages, 125'000, 40).until, Time{1h} + 1ms);
+  EXPECT_EQ(after(Demand::kMessages, 8 << 20, 40).until, Time{1h} + 4ms);
 }
 
 TEST(Policy, LargeRequestsToAWindowAreNotTakenForAStream) {
@@ -196,6 +239,11 @@ TEST(Policy, AfterALongBurstTheRankRunsForLongerStill) {
   const Sleep sleep = Policy{{}, {}}.next({.burst = {.length = 400us, .worked = true}}, Time{1h});
   EXPECT_GT(sleep.until, Time{1h} + 400us);
   EXPECT_NE(sleep.listen, Listen::now);
+}
+
+TEST(Policy, ABurstThatTheRankHasInterruptedIsNotSatOut) {
+  const Sleep sleep = Policy{{}, {}}.next({.burst = {.length = 4ms, .worked = true}}, Time{1h});
+  EXPECT_EQ(sleep.listen, Listen::now);
 }
 
 TEST(Policy, RanksTickTogetherWhenEverTheyBooted) {

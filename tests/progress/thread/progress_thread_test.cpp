@@ -223,7 +223,7 @@ TEST_P(SleepTest, NewWorkEndsALongSleep) {
   sleeper_->start();
   ASSERT_TRUE(rests());
   const long before = polls();
-  call_mpi([&] { sleeper_->set_demand(Demand::kStream, true, true); });
+  call_mpi([&] { sleeper_->set_demand(Demand::kSends, true, true); });
   EXPECT_TRUE(polls_after(before));
 }
 

@@ -16,9 +16,9 @@ class Tracking : public testing::Test {
 };
 
 TEST_F(Tracking, DemandLastsFromThePostToTheCompletion) {
-  tracker_.add(1, {Demand::kStream});
+  tracker_.add(1, {Demand::kSends});
   tracker_.add(2, {Demand::kRounds});
-  EXPECT_EQ(sleeper_.demand(), Demand::kStream | Demand::kRounds);
+  EXPECT_EQ(sleeper_.demand(), Demand::kSends | Demand::kRounds);
   tracker_.complete(1, tracker_.serial());
   tracker_.complete(3, tracker_.serial());
   EXPECT_EQ(sleeper_.demand(), Demand::kRounds);
@@ -28,19 +28,19 @@ TEST_F(Tracking, DemandLastsFromThePostToTheCompletion) {
 }
 
 TEST_F(Tracking, AFreedMessageCountsUntilTheThreadHasFoundNothingToDo) {
-  tracker_.add(1, {Demand::kStream});
+  tracker_.add(1, {Demand::kSends});
   tracker_.forget(1);
-  EXPECT_EQ(sleeper_.demand(), Demand::kStream);
+  EXPECT_EQ(sleeper_.demand(), Demand::kSends);
   sleeper_.forget_loose();
   EXPECT_EQ(sleeper_.demand(), 0U);
 }
 
 TEST_F(Tracking, APersistentRequestCountsOnlyWhileItIsStartedUnderAnyHandle) {
-  tracker_.add(1, {.demand = Demand::kStream, .persistent = true});
+  tracker_.add(1, {.demand = Demand::kSends, .persistent = true});
   EXPECT_EQ(sleeper_.demand(), 0U);
   for (const Tracker::Handle handle : {1, 2}) {
     tracker_.start(1, handle);
-    EXPECT_EQ(sleeper_.demand(), Demand::kStream);
+    EXPECT_EQ(sleeper_.demand(), Demand::kSends);
     tracker_.complete(handle, tracker_.serial());
     EXPECT_EQ(sleeper_.demand(), 0U);
   }
