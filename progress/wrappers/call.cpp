@@ -84,6 +84,12 @@ void open_wrappers(Rank& rank) {
       delete this_thread.heap;
     }
   });
+  Duration reading = kForever;
+  for (int i = 0; i < 8; ++i) {
+    const Time begin = Clock::now();
+    reading = std::min(reading, Clock::now() - begin);
+  }
+  Pace::interval = std::max(Pace::interval, 64 * reading);
   wrappers.bell = &rank.gate.bell();
   wrappers.null_request = MPI_REQUEST_NULL;
   wrappers.rank = &rank;

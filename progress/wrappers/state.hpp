@@ -46,15 +46,17 @@ class Lifecycle {
 };
 
 // Reading the clock takes as long as a turn of the engine or a test. So it is read about once in
-// each Waiter::kPatience, and at least once in so many of those.
+// each interval, and at least once in so many of those.
 struct Pace {
   static constexpr int kMostSteps = 128;
+  // Set inside MPI_Init. It is longer where the kernel distrusts the CPU's clock, and asks a
+  // device.
+  static inline constinit Duration interval = Waiter::kPatience;
 
   // Returns the steps until the next reading.
   int next(Time now) {
     const Duration gap = now - std::exchange(last, now) + 1ns;
-    return steps =
-               static_cast<int>(std::clamp<long>(steps * Waiter::kPatience / gap, 1, kMostSteps));
+    return steps = static_cast<int>(std::clamp<long>(steps * interval / gap, 1, kMostSteps));
   }
 
   int steps;
