@@ -9,6 +9,7 @@ namespace {
 
 // A thread on another CPU leaves within one poll, and waking from a sleep can take this long.
 constexpr Duration kSpinBeforeSleeping = 50us;
+constexpr int kCallsPerBarrier = 64;
 
 bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
@@ -44,7 +45,9 @@ void Gate::hold(Duration limit) {
 void Gate::enter(Caller& caller, Role role) {
   if (try_enter(bell_, caller, caller.now(), role)) return;
   caller.call.store(caller.now().entered(role).word);
-  if (use_membarrier_) bell_.attention.fetch_and(~Bell::kClaimed);
+  if (use_membarrier_ && ++calls_under_claim_ > kCallsPerBarrier) {
+    bell_.attention.fetch_and(~Bell::kClaimed);
+  }
   wait_for_thread(kForever);
 }
 
@@ -75,6 +78,7 @@ bool Gate::try_take() {
   const bool was_claimed =
       (bell_.attention.fetch_or(Bell::kClaimed | Bell::kPolling) & Bell::kClaimed) != 0;
   const bool fenced = was_claimed || membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+  calls_under_claim_.store(0, kRelaxed);
   if (fenced && open()) return true;
   give_way();
   if (!fenced) throw std::runtime_error{"the kernel now refuses membarrier"};

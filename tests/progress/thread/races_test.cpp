@@ -115,6 +115,19 @@ TEST_F(Race, TheDescriptorsAreOnExactlyWhenTheSleeperSaysSo) {
   close(ready);
 }
 
+TEST_F(Race, TheClaimOutlastsAFewCallsAndNotMany) {
+  if (!Gate::has_membarrier()) GTEST_SKIP() << "this kernel has no membarrier";
+  ASSERT_TRUE(gate_.try_take());
+  gate_.give_way();
+  int calls = 0;
+  for (; bell_.attention != 0 && calls < 1000; ++calls) {
+    gate_.enter(caller_, Role::test);
+    Gate::leave(caller_, Role::test);
+  }
+  EXPECT_GT(calls, 10);
+  EXPECT_LT(calls, 100);
+}
+
 // In half of the rounds the thread's claim from the round before still stands.
 TEST_F(Race, TheThreadAndTheProgramAreNeverBothInside) {
   if (!Gate::has_membarrier()) GTEST_SKIP() << "this kernel has no membarrier";
@@ -123,9 +136,11 @@ TEST_F(Race, TheThreadAndTheProgramAreNeverBothInside) {
   bool takes_claim_down = false;
   race(
       [&] {
-        if (!(takes_claim_down = !takes_claim_down)) return;
-        gate_.enter(caller_, Role::test);
-        Gate::leave(caller_, Role::test);
+        takes_claim_down = !takes_claim_down;
+        while (takes_claim_down && bell_.attention != 0) {
+          gate_.enter(caller_, Role::test);
+          Gate::leave(caller_, Role::test);
+        }
       },
       [&] { thread_in = gate_.try_take(); },
       [&] { program_in = Gate::try_enter(bell_, caller_, caller_.now(), Role::test); },
