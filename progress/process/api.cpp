@@ -11,6 +11,7 @@
 namespace {
 
 using overlap::progress::Error;
+using overlap::progress::instance;
 using overlap::progress::Lifetime;
 using overlap::progress::Session;
 
@@ -38,7 +39,7 @@ int remember(int code, const char* cause) noexcept try {
 template <class Call>
 int guarded(Call call) noexcept {
   try {
-    call(Session::instance());
+    call(instance<Session>());
     return PROGRESS_SUCCESS;
   } catch (const Error& error) {
     return remember(error.code(), error.what());
@@ -49,7 +50,7 @@ int guarded(Call call) noexcept {
   }
 }
 
-[[gnu::constructor]] void at_load() { Lifetime::instance().loads.before_constructors(nullptr); }
+[[gnu::constructor]] void at_load() { instance<Lifetime>().loads.before_constructors(nullptr); }
 
 }  // namespace
 
@@ -100,15 +101,15 @@ const char* progress_strerror(int code) {
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   // Also before our own constructors, since a tool's may come first and look up MPI's functions.
   if (environ != nullptr)
-    Lifetime::instance().loads.before_constructors(__builtin_return_address(0));
+    instance<Lifetime>().loads.before_constructors(__builtin_return_address(0));
 }
 
 const overlap::loader::Port* progress_private_port(const char* revision) {
   static constexpr overlap::loader::Port kPort{
       .abi = OVERLAP_ABI,
       .before_constructors =
-          [](const void* at) { Lifetime::instance().loads.before_constructors(at); },
-      .explain = [](const char* reason) { Lifetime::instance().explain(reason); },
-      .claim_thread = [] { Lifetime::instance().claim_thread(); }};
+          [](const void* at) { instance<Lifetime>().loads.before_constructors(at); },
+      .explain = [](const char* reason) { instance<Lifetime>().explain(reason); },
+      .claim_thread = [] { instance<Lifetime>().claim_thread(); }};
   return std::strcmp(revision, overlap::loader::kPortRevision) == 0 ? &kPort : nullptr;
 }

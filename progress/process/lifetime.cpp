@@ -23,7 +23,7 @@ int default_level() {
 }
 
 int level_with_thread(const Settings& settings, int asked) {
-  if (settings.mode != Mode::on || !Veto::instance().reason().empty()) return asked;
+  if (settings.mode != Mode::on || !instance<Veto>().reason().empty()) return asked;
   if (settings.thread_level == ThreadLevel::multiple) return MPI_THREAD_MULTIPLE;
   return std::max<int>(asked, MPI_THREAD_SERIALIZED);
 }
@@ -74,17 +74,12 @@ void warn(const Settings& settings, int asked, int granted) {
 }
 
 [[gnu::destructor]] void at_exit() {
-  if (wrappers.rank.load() != nullptr && Lifetime::instance().owes_report()) {
+  if (wrappers.rank.load() != nullptr && instance<Lifetime>().owes_report()) {
     notice_once(HoldsFor::program, "the program ended without MPI_Finalize, so there is no report");
   }
 }
 
 }  // namespace
-
-Lifetime& Lifetime::instance() {
-  static auto* const kept = new Lifetime;
-  return *kept;
-}
 
 Lifetime::Lifetime() {
   wrappers.lifecycle = this;
@@ -99,8 +94,8 @@ Lifetime::Lifetime() {
   };
   pthread_atfork(before, in_parent, [] {
     // A process that forks before MPI_Init may start MPI in the child.
-    instance().forked_ = instance().worker_.has_value();
-    if (instance().forked_) instance().loads.freeze();
+    instance<Lifetime>().forked_ = instance<Lifetime>().worker_.has_value();
+    if (instance<Lifetime>().forked_) instance<Lifetime>().loads.freeze();
     close_wrappers();
   });
 }
@@ -138,7 +133,7 @@ int Lifetime::initialize(int* argc, char*** argv, std::optional<int> asked, int*
   node_ = new Node{wraps_wrappers(*loader::mpi_library) && !job.empty() ? job + '+' : job};
   const int wanted = asked.value_or(default_level());
   const int requested = with_thread ? level_with_thread(settings, wanted) : wanted;
-  if (Veto::instance().reason().empty() && requested >= MPI_THREAD_SERIALIZED) {
+  if (instance<Veto>().reason().empty() && requested >= MPI_THREAD_SERIALIZED) {
     events_wanted = events_for(settings);
   }
   Gate::has_membarrier();  // Before MPI starts threads.
@@ -158,7 +153,7 @@ int Lifetime::initialize(int* argc, char*** argv, std::optional<int> asked, int*
     worker_->set_running(true);
   } catch (const std::exception& error) {
     const std::string reason = std::string{"it cannot be started: "} + error.what();
-    Veto::instance().keep_off(HoldsFor::rank, reason);
+    instance<Veto>().keep_off(HoldsFor::rank, reason);
     if (!worker_) notice_once(HoldsFor::rank, "the thread stays off: " + reason);
   }
   return result;
@@ -183,21 +178,21 @@ void Lifetime::set_up(const Settings& settings, bool with_thread, bool saw_init)
   rank.handlers_run_locked =
       real_level_ == MPI_THREAD_MULTIPLE && std::string_view{OVERLAP_ABI} != "openmpi";
   worker_.emplace(rank, real_level_, saw_init, loads.hears_of_all());
-  Veto::instance().attach(rank.gate, rank.sleeper);
+  instance<Veto>().attach(rank.gate, rank.sleeper);
   if (reporter_->needs_recorder()) {
     recorders_poll_ = quirks::make_poll();
     rank.recorder.switch_on([this] { (*recorders_poll_)(); }, settings.mode == Mode::observe);
   }
   open_wrappers(rank);
   // Registered after MPI_Init, so it runs before MPI's own handlers and destructors.
-  std::atexit([] { instance().before_exit(); });
+  std::atexit([] { instance<Lifetime>().before_exit(); });
 }
 
 int Lifetime::finalize(int (*real)()) {
   if (forked_ || !reporter_ || !mpi_is_active()) return real();
   Rank* const rank = wrappers.rank.load();
   if (this_thread.caller != nullptr && this_thread.caller->now().inside()) {
-    Veto::instance().keep_off(HoldsFor::rank, "an MPI call never returned, as after a longjmp");
+    instance<Veto>().keep_off(HoldsFor::rank, "an MPI call never returned, as after a longjmp");
   }
   try {
     const Nested nested;
@@ -235,7 +230,7 @@ void Lifetime::explain(const char* reason) {
       read_settings(nullptr).mode == Mode::off) {
     return;
   }
-  const std::string off_because = Veto::instance().reason();
+  const std::string off_because = instance<Veto>().reason();
   notice_once(HoldsFor::program,
               reason != nullptr ? reason
               : !off_because.empty()

@@ -11,8 +11,7 @@ namespace overlap::progress {
 
 class Lifetime final : public Lifecycle {
  public:
-  // Never destroyed: the thread may still be there at exit.
-  static Lifetime& instance();
+  Lifetime();
 
   int initialize(int* argc, char*** argv, std::optional<int> asked, int* provided,
                  const std::function<int()>& as_asked) override;
@@ -40,7 +39,6 @@ class Lifetime final : public Lifecycle {
   Loads loads;
 
  private:
-  Lifetime();
   void set_up(const Settings& settings, bool with_thread, bool saw_init);
 
   // Written only by calls that begin or end MPI, or under the lock.

@@ -56,7 +56,7 @@ void look_at(const loader::Object& object) {
   for (const auto& [kind, name] : {std::pair{type, "mpi_type_set_attr"},
                                    {comm, "mpi_comm_set_attr"},
                                    {comm, "mpi_attr_put"}}) {
-    if (object.imports(name)) Destructors::instance().expect_attributes(kind, true);
+    if (object.imports(name)) instance<Destructors>().expect_attributes(kind, true);
   }
 }
 
@@ -71,7 +71,7 @@ void Loads::before_constructors(const void* address) {
     look_at_new_objects();
     if (mpi_handle_ != nullptr && address != nullptr) RankState::find_gpus(address);
   } catch (const std::exception& error) {
-    Veto::instance().keep_off(HoldsFor::rank, error.what());
+    instance<Veto>().keep_off(HoldsFor::rank, error.what());
   }
   in_initialiser = false;
 }

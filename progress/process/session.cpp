@@ -5,11 +5,6 @@
 
 namespace overlap::progress {
 
-Session& Session::instance() {
-  static auto* const kept = new Session;
-  return *kept;
-}
-
 void Session::init(const progress_options* options) {
   const auto locked = lifetime_.lock();
   if (lifetime_.is_finalized()) require_mpi();

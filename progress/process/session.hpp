@@ -8,9 +8,6 @@ namespace overlap::progress {
 
 class Session {
  public:
-  // Never destroyed.
-  static Session& instance();
-
   void init(const progress_options* options);
   void finalize();
   void start();
@@ -24,7 +21,7 @@ class Session {
   void require_stopped(const char* call) const;
   Worker& set_up(const progress_options* options, bool together);
 
-  Lifetime& lifetime_ = Lifetime::instance();  // Its lock guards the rest.
+  Lifetime& lifetime_ = instance<Lifetime>();  // Its lock guards the rest.
   long inits_ = 0, starts_ = 0;
   bool is_set_up_ = false;  // Even if the thread has to stay off.
   std::pair<void (*)(void*), void*> hook_{};

@@ -13,7 +13,7 @@ namespace {
 
 // Between the program's calls, so a worker that the MPI has tried and destroyed does not count.
 void check_ucx_workers() {
-  if (!Ucx::instance().has_single_threaded_worker()) return;
+  if (!instance<Ucx>().has_single_threaded_worker()) return;
   keep_thread_off("this UCX has made a worker that only one thread may use");
 }
 
@@ -38,7 +38,7 @@ void Worker::start(const Settings& settings, ThreadCpus cpus, bool observes) {
     const std::string hazard = quirks::second_thread_hazard(saw_loads_ && saw_init_);
     if (!hazard.empty()) keep_thread_off(hazard);
   }
-  if (!Veto::instance().reason().empty()) return;
+  if (!instance<Veto>().reason().empty()) return;
   rank_.state.capture();
   if (!observes) poll_ = quirks::make_poll();
   thread_ = std::make_unique<ProgressThread>(rank_.gate, rank_.sleeper, sources(),
@@ -71,11 +71,11 @@ ThreadCalls Worker::calls_for_thread() {
       .poll = poll_ ? poll : std::function<void()>{},
       .look_around = [this](Wakeup& seen) { look_around(seen); },
       .on_late_work = [this](Time since, bool done) { rank_.recorder.note_late_work(since, done); },
-      .on_failure = [](const char* reason) { Veto::instance().keep_off(HoldsFor::rank, reason); }};
+      .on_failure = [](const char* reason) { instance<Veto>().keep_off(HoldsFor::rank, reason); }};
 }
 
 void Worker::look_around(Wakeup& seen) {
-  if (Veto::instance().watch_pause(seen.at) && !seen.only_observes) seen.stopped = false;
+  if (instance<Veto>().watch_pause(seen.at) && !seen.only_observes) seen.stopped = false;
   if (!rank_.gate.bell().record.sees_unserved) note_whether_work_shows();
   seen.all_can_ring = rank_.neighbours.are_whole_job();
   const Caller* const inside = rank_.gate.inside();
@@ -141,7 +141,7 @@ void Worker::give_control() {
 
 void Worker::place(std::optional<Placement> placement) {
   // A thread that has failed has ended, and its id may be another's by now.
-  if (!polls() || !Veto::instance().reason().empty()) return;
+  if (!polls() || !instance<Veto>().reason().empty()) return;
   Bell& bell = rank_.gate.bell();
   const placement::Offload& offload = cpus_.offload;
   const Placement asked = placement.value_or(settings_.placement);
@@ -189,7 +189,7 @@ void Worker::update_demand() {
 }
 
 ThreadCounts Worker::counts() const {
-  return earlier_threads_ + (polls() ? thread_->counts() : ThreadCounts{});
+  return polls() ? thread_->counts(earlier_threads_) : earlier_threads_;
 }
 
 progress_stats Worker::stats() const {

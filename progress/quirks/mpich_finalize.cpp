@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "progress/base/instance.hpp"
 #include "progress/base/thread.hpp"
 #include "progress/loader/library.hpp"
 #include "progress/loader/patch.hpp"
@@ -15,12 +16,6 @@ namespace {
 // launcher's barrier, and ucp_worker_destroy on each worker, which also destroys the endpoints.
 class Teardown {
  public:
-  // Made once, and kept, since MPICH goes on calling its functions.
-  static Teardown& instance() {
-    static auto* const teardown = new Teardown;
-    return *teardown;
-  }
-
   void install() {
     if (disconnect_ == nullptr || progress_ == nullptr || destroy_ == nullptr) return;
     const loader::Hook hooks[]{{"ucp_worker_destroy", destroy},
@@ -34,7 +29,7 @@ class Teardown {
   static constexpr std::chrono::microseconds kNap{500};
 
   static void* disconnect(void* endpoint) {
-    Teardown& self = instance();
+    auto& self = progress::instance<Teardown>();
     try {
       if (!self.helper_ && !self.failed_) self.helper_.emplace([&self] { self.answer(); });
     } catch (const std::system_error&) {
@@ -44,14 +39,14 @@ class Teardown {
   }
 
   static unsigned progress(void* worker) {
-    Teardown& self = instance();
+    auto& self = progress::instance<Teardown>();
     const std::lock_guard lock{self.mutex_};
     if (self.helper_) self.workers_.insert(worker);
     return self.progress_(worker);
   }
 
   static void destroy(void* worker) {
-    Teardown& self = instance();
+    auto& self = progress::instance<Teardown>();
     self.done_ = true;
     self.helper_.reset();
     self.workers_.clear();
@@ -84,6 +79,6 @@ class Teardown {
 
 }  // namespace
 
-void guard_ucx_teardown() { Teardown::instance().install(); }
+void guard_ucx_teardown() { progress::instance<Teardown>().install(); }
 
 }  // namespace overlap::quirks

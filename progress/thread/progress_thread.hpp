@@ -33,7 +33,6 @@ struct ThreadCounts {
   Duration cpu_time{};
 
   [[nodiscard]] std::uint64_t wakeups() const;
-  ThreadCounts operator+(const ThreadCounts& other) const;
 };
 
 // Its methods are for one caller at a time.
@@ -47,7 +46,8 @@ class ProgressThread {
   ProgressThread& operator=(const ProgressThread&) = delete;
 
   [[nodiscard]] pid_t id() const { return bell_.thread_id; }
-  [[nodiscard]] ThreadCounts counts() const;
+  // Its own, added to those.
+  [[nodiscard]] ThreadCounts counts(ThreadCounts earlier = {}) const;
 
   Spinner spinner;  // A change takes effect at the thread's next wake-up.
 

@@ -4,11 +4,6 @@
 
 namespace overlap::progress {
 
-Veto& Veto::instance() {
-  static auto* const kept = new Veto;
-  return *kept;
-}
-
 void Veto::keep_off(HoldsFor scope, const std::string& reason) {
   std::unique_lock lock{mutex_};
   if (!reason_.empty()) return;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "progress/base/instance.hpp"
 #include "progress/node/notices.hpp"
 #include "progress/thread/sleeper.hpp"
 
@@ -14,9 +15,6 @@ class Veto {
  public:
   // A pause that lasts this long may well be for good.
   static constexpr Duration kLongPause = 400ms;
-
-  // Never destroyed.
-  static Veto& instance();
 
   // For good, with a notice. Before attach() there is none yet, since the program may turn out not
   // to use MPI.
@@ -41,7 +39,7 @@ class Veto {
 };
 
 inline void keep_thread_off(const std::string& reason) {
-  Veto::instance().keep_off(HoldsFor::program, reason);
+  instance<Veto>().keep_off(HoldsFor::program, reason);
 }
 
 }  // namespace overlap::progress

@@ -22,7 +22,7 @@ auto attribute_calls() {
 
 struct Destructors::Pause {
   ~Pause() {
-    if (has_begun) Veto::instance().resume();
+    if (has_begun) instance<Veto>().resume();
   }
   bool has_begun = false;
 };
@@ -30,13 +30,8 @@ struct Destructors::Pause {
 Destructors::Reachable::~Reachable() {
   if (const auto alive = pause.lock()) {
     alive->has_begun = true;
-    Veto::instance().pause("MPI still uses a freed communicator or datatype that has attributes");
+    instance<Veto>().pause("MPI still uses a freed communicator or datatype that has attributes");
   }
-}
-
-Destructors& Destructors::instance() {
-  static auto* const kept = new Destructors;
-  return *kept;
 }
 
 void Destructors::expect_attributes(Kind kind, bool unseen) {

@@ -24,9 +24,6 @@ class Destructors {
   template <Kind kind>
   using Handle = std::conditional_t<kind == Kind::comm, MPI_Comm, MPI_Datatype>;
 
-  // Never destroyed.
-  static Destructors& instance();
-
   // The program has made a key, or it sets attributes in a way that the wrappers do not see.
   void expect_attributes(Kind kind, bool unseen);
   // The program has set an attribute. Copies of the object inherit the mark.

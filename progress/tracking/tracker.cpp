@@ -51,8 +51,8 @@ void Tracker::set_active(Entry& entry, bool active) {
   active_ += change;
   active_by_demand_[entry.operation.demand] += change;
   if (!entry.operation.runs_user_code || change == 0) return;
-  active ? Veto::instance().pause("a reduction with the program's own MPI_Op is in flight")
-         : Veto::instance().resume();
+  active ? instance<Veto>().pause("a reduction with the program's own MPI_Op is in flight")
+         : instance<Veto>().resume();
 }
 
 void Tracker::add_window(Handle window, bool has_strangers) {

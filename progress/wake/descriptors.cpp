@@ -26,7 +26,7 @@ int noted(auto call, const void* key, std::span<const pollfd> polled) {
   if (ready > 0) was_ready = key;
   if (ready == 0 && was_ready == key) was_ready = nullptr, engine_hooks.on_socket();
   if (Descriptors::noting && ready >= 0) {
-    Descriptors::instance().note(key, polled, ready > 0);
+    instance<Descriptors>().note(key, polled, ready > 0);
     engine.time_in_kernel += Clock::now() - begin;
   }
   engine_turned(false);
@@ -60,11 +60,6 @@ ssize_t transfer_hook(long a, long b, long c, long d, long e, long f) {
 }
 
 }  // namespace
-
-Descriptors& Descriptors::instance() {
-  static auto* const kept = new Descriptors;
-  return *kept;
-}
 
 const char* Descriptors::name() {
   const std::lock_guard lock{mutex_};

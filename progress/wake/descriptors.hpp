@@ -10,7 +10,6 @@ namespace overlap::progress {
 
 class Descriptors final : public WakeSource {
  public:
-  static Descriptors& instance();
   // Whether the calling thread's polls are noted: always on ours, and on the program's while it
   // is blocked, if ours only observes.
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local bool noting = false;

@@ -71,7 +71,7 @@ std::pair<int, void*> entry(int place, auto* function) {
 // Some providers hand out one fabric or domain again and again; it then has its copy already.
 bool replace_entries(FiTable*& table, Entries ours, FiObject* fabric, Ask ask) {
   // Copies stay, since an MPI opens only a few objects.
-  static auto& kept = *new std::list<TableCopy>;
+  auto& kept = instance<std::list<TableCopy>>();
   static std::mutex mutex;
   const std::lock_guard lock{mutex};
   if (table->bytes > sizeof(FiTable) || std::ranges::any_of(ours, [&](const auto& each) {
@@ -102,7 +102,7 @@ ssize_t read_queue(FiObject* queue, void* entries, std::size_t count, void* sour
 }
 
 int close_queue(FiObject* queue) {
-  Libfabric::instance().remove(queue);
+  instance<Libfabric>().remove(queue);
   return call_entry(copy_at(queue->common).original, kClose, queue);
 }
 
@@ -121,7 +121,7 @@ bool open_waking_queue(FiObject* domain, FiQueueAttributes asked, FiObject** que
     if (status == 0) call_entry((*queue)->common, kClose, *queue);
     return false;
   }
-  Libfabric::instance().add(*queue, descriptor, [fabric = table.fabric, made = *queue]() mutable {
+  instance<Libfabric>().add(*queue, descriptor, [fabric = table.fabric, made = *queue]() mutable {
     using enum Fabric::Armed;
     const int armed = call_entry(fabric->own, kTryWait, fabric, &made, 1);
     return armed == 0 ? yes : armed == -EAGAIN ? busy : failed;
@@ -197,11 +197,6 @@ int open_fabric(void* asked, FiObject** fabric, std::uintptr_t third, void* four
 }
 
 }  // namespace
-
-Libfabric& Libfabric::instance() {
-  static auto* const kept = new Libfabric;
-  return *kept;
-}
 
 // In libfabric's own symbols and not the MPI's imports: Intel MPI finds them with dlvsym, and each
 // caller must reach the version that it was linked against.

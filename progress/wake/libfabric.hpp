@@ -9,12 +9,8 @@ namespace overlap::progress {
 
 class Libfabric final : public Fabric {
  public:
-  static Libfabric& instance();
-
-  void after_load(const loader::Object& object) override;
-
- private:
   Libfabric() : Fabric{"libfabric"} {}
+  void after_load(const loader::Object& object) override;
 };
 
 }  // namespace overlap::progress

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "progress/base/instance.hpp"
 #include "progress/loader/object.hpp"
 #include "progress/wake/engine.hpp"
 

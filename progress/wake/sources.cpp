@@ -7,8 +7,8 @@
 namespace overlap::progress {
 
 std::span<WakeSource* const> wake_sources() {
-  static const std::array<WakeSource*, 3> kAll{&Descriptors::instance(), &Ucx::instance(),
-                                               &Libfabric::instance()};
+  static const std::array<WakeSource*, 3> kAll{&instance<Descriptors>(), &instance<Ucx>(),
+                                               &instance<Libfabric>()};
   return kAll;
 }
 

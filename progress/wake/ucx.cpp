@@ -120,11 +120,6 @@ unsigned progress_worker(void* worker) {
 
 }  // namespace
 
-Ucx& Ucx::instance() {
-  static auto* const kept = new Ucx;
-  return *kept;
-}
-
 void Ucx::after_load(const loader::Object& object) {
   const auto find = [](auto*& function, const char* name) {
     return loader::find_import(function, name, "libucp");
@@ -170,7 +165,7 @@ Ucx::Status Ucx::init(unsigned major, unsigned minor, const void* parameters,
     const Status status = ucp.init(major, minor, parameters, configuration, context);
     if (status != kUcxOk) return status;
   }
-  Ucx& self = instance();
+  Ucx& self = instance<Ucx>();
   const std::lock_guard lock{self.handles_mutex_};
   // It may have the address of one that has gone.
   self.waking_contexts_.erase(*context);
@@ -192,7 +187,7 @@ Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** wor
   if (status != kUcxOk) return status;
   if (by_ucc && !is_past_mpi_init()) mpis_ucc_worker = *worker;
 
-  Ucx& self = instance();
+  Ucx& self = instance<Ucx>();
   const std::lock_guard lock{self.handles_mutex_};
   int descriptor = -1;
   if (is_single_threaded(*worker)) {
@@ -210,7 +205,7 @@ Ucx::Status Ucx::create_worker(void* context, const void* parameters, void** wor
 }
 
 void Ucx::destroy_worker(void* worker) {
-  Ucx& self = instance();
+  Ucx& self = instance<Ucx>();
   before_destroying(worker);
   self.remove(worker);
   {

@@ -11,8 +11,7 @@ namespace overlap::progress {
 
 class Ucx final : public Fabric {
  public:
-  static Ucx& instance();
-
+  Ucx() : Fabric{"ucx"} {}
   void after_load(const loader::Object& object) override;
 
   static inline std::add_pointer_t<void(void*)> before_destroying = [](void* /*worker*/) {};
@@ -21,8 +20,6 @@ class Ucx final : public Fabric {
 
  private:
   using Status = std::int8_t;  // ucs_status_t.
-
-  Ucx() : Fabric{"ucx"} {}
 
   template <bool by_ucc>
   static Status init(unsigned major, unsigned minor, const void* parameters,

@@ -12,11 +12,6 @@ struct Deferred {
   std::deque<std::function<void()>> handlers;
 };
 
-Deferred& deferred() {
-  static auto* const kept = new Deferred;
-  return *kept;
-}
-
 using FortranHandler = void(MPI_Fint*, int*, ...);
 
 // Only version 6 has the last parameter, and earlier ones do not read it.
@@ -29,16 +24,18 @@ void* create_fortran_handler(int kind, FortranHandler* handler, int language, vo
 }  // namespace
 
 void defer_handler(std::function<void()> handler) {
-  const std::lock_guard lock{deferred().mutex};
-  deferred().handlers.push_back(std::move(handler));
+  auto& [mutex, handlers] = instance<Deferred>();
+  const std::lock_guard lock{mutex};
+  handlers.push_back(std::move(handler));
   wrappers.bell->attention.fetch_or(Bell::kDeferred);
 }
 
 void run_deferred_handlers(Bell& bell) {
-  for (std::unique_lock lock{deferred().mutex}; !deferred().handlers.empty(); lock.lock()) {
-    const std::function<void()> handler = std::move(deferred().handlers.front());
-    deferred().handlers.pop_front();
-    if (deferred().handlers.empty()) bell.attention.fetch_and(~Bell::kDeferred);
+  auto& [mutex, handlers] = instance<Deferred>();
+  for (std::unique_lock lock{mutex}; !handlers.empty(); lock.lock()) {
+    const std::function<void()> handler = std::move(handlers.front());
+    handlers.pop_front();
+    if (handlers.empty()) bell.attention.fetch_and(~Bell::kDeferred);
     lock.unlock();
     handler();
   }

@@ -18,7 +18,7 @@ struct AlsoInCallbacks : Plain {
 
 struct CreateTypeKey : AlsoInCallbacks {
   static int track(Rank&, auto call, auto...) {
-    Destructors::instance().expect_attributes(ObjectKind::type, false);
+    instance<Destructors>().expect_attributes(ObjectKind::type, false);
     return call();
   }
 };
@@ -28,7 +28,7 @@ struct SetAttribute : AlsoInCallbacks {
   static int track(Rank&, auto call, auto object, auto...) {
     const int result = call();
     const Nested ours;
-    if (result == MPI_SUCCESS) Destructors::instance().mark<kind>(object);
+    if (result == MPI_SUCCESS) instance<Destructors>().mark<kind>(object);
     return result;
   }
 };
@@ -39,7 +39,7 @@ struct CreateType : AlsoInCallbacks {
     const int result = call();
     const MPI_Datatype part = argument<at.type>(arguments...);
     if (result == MPI_SUCCESS)
-      Destructors::instance().note_parts(*argument<-1>(arguments...), {&part, 1});
+      instance<Destructors>().note_parts(*argument<-1>(arguments...), {&part, 1});
     return result;
   }
 };
@@ -47,7 +47,7 @@ struct CreateType : AlsoInCallbacks {
 struct CreateStruct : AlsoInCallbacks {
   static int track(Rank&, auto call, auto count, auto, auto, auto* parts, MPI_Datatype* whole) {
     const int result = call();
-    if (result == MPI_SUCCESS) Destructors::instance().note_parts(*whole, {parts, parts + count});
+    if (result == MPI_SUCCESS) instance<Destructors>().note_parts(*whole, {parts, parts + count});
     return result;
   }
 };
@@ -64,7 +64,7 @@ struct FreeObject : AlsoInCallbacks {
     } else {
       valid = valid && *object != MPI_DATATYPE_NULL;
     }
-    if (const Nested ours; valid) Destructors::instance().before_free<kind>(*object);
+    if (const Nested ours; valid) instance<Destructors>().before_free<kind>(*object);
     return call();
   }
 };

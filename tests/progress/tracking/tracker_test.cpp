@@ -47,7 +47,7 @@ TEST_F(Tracking, APersistentRequestCountsOnlyWhileItIsStartedUnderAnyHandle) {
 }
 
 TEST_F(Tracking, ALateCompletionLeavesAloneTheNextRequestWithThatHandle) {
-  Veto::instance().attach(gate_, sleeper_);
+  instance<Veto>().attach(gate_, sleeper_);
   const Tracker::Serial before = tracker_.serial();
   tracker_.add(1, {.runs_user_code = true});
   tracker_.complete(1, before);
