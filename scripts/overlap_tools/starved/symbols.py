@@ -2,13 +2,13 @@
 
 import os
 import re
-import subprocess
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from ..errors import notice
+from ..commands import ask
+from ..errors import Failure, notice
 from ..results.spreadsheet import printable
 from .record import Address, Entry, Object
 
@@ -25,32 +25,23 @@ _FORTRAN_SOURCE = re.compile(r"\.f(or|tn|\d\d)?$", re.IGNORECASE)
 _IN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)|(\w+?)_mp_(\w+)_|_QM([a-z\d_]+)P([a-z\d_]+)")
 
 
-class _Unnamed(Exception):
-    """Says why an object's frames get no names."""
-
-
 def _run(*command: str, given: str = "") -> str:
-    try:
-        done = subprocess.run(
-            command, input=given, capture_output=True, errors="replace", timeout=_TIMEOUT_S,
-            env=os.environ | {"LC_ALL": "C", "DEBUGINFOD_URLS": ""})
-    except FileNotFoundError:
-        raise _Unnamed(f"{command[0]} is not installed (it is part of binutils)") from None
-    except subprocess.TimeoutExpired:
-        raise _Unnamed(f"{command[0]} took over {_TIMEOUT_S} s") from None
+    done = ask(command, _TIMEOUT_S, given=given,
+               env=os.environ | {"LC_ALL": "C", "DEBUGINFOD_URLS": ""},
+               if_missing=f"{command[0]} is not installed (it is part of binutils)")
     if done.returncode != 0:
-        raise _Unnamed(f"{command[0]} cannot read it")
+        raise Failure(f"{command[0]} cannot read it")
     return done.stdout
 
 
 def _check_is_same(file: Object, ran_until_s: float) -> None:
     """Names from another build would be wrong, and look right."""
     if not (os.path.isabs(file.path) and os.path.isfile(file.path)):
-        raise _Unnamed("it is missing")
+        raise Failure("it is missing")
     found = re.search(r"Build ID: (\w+)", _run("readelf", "--notes", file.path))
     if ((found[1][:_BUILD_ID_DIGITS] if found else "") != file.build_id
             or not found and os.path.getmtime(file.path) > ran_until_s):
-        raise _Unnamed("it has changed since the job ran")
+        raise Failure("it has changed since the job ran")
 
 
 def plain_name(symbol: str, source: str = "") -> str:
@@ -145,7 +136,7 @@ class Names:
             if file.is_program and not lines:
                 notice(f"{printable(file.path)} has no source lines; build it with -g, and do not "
                        "strip it")
-        except _Unnamed as reason:
+        except Failure as reason:
             notice(f"no names from {printable(file.path)}: {reason}")
         for offset in offsets:
             address = Address(file, offset)

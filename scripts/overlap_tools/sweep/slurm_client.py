@@ -6,12 +6,12 @@ A job is named as `sbatch --parsable` names it: by its id, or by "id;cluster".
 import argparse
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ..commands import ask
 from ..errors import Failure, UsageError
 
 _COMMAND_TIMEOUT_S = 120
@@ -22,14 +22,8 @@ _QUERY_VARIABLES = ("SQUEUE_", "SINFO_", "SCONTROL_", "SLURM_CLUSTERS")
 def _call(words: list[str], cwd: Path | None = None) -> str:
     env = {name: value for name, value in os.environ.items()
            if words[0] == "sbatch" or not name.startswith(_QUERY_VARIABLES)}
-    try:
-        done = subprocess.run(words, cwd=cwd, env=env, capture_output=True, text=True,
-                              errors="replace", stdin=subprocess.DEVNULL,
-                              timeout=_COMMAND_TIMEOUT_S)
-    except FileNotFoundError:
-        raise Failure(f"the campaign has a [slurm] table, but {words[0]} is not on PATH") from None
-    except subprocess.TimeoutExpired:
-        raise Failure(f"{words[0]} gave no answer in {_COMMAND_TIMEOUT_S} s") from None
+    done = ask(words, _COMMAND_TIMEOUT_S, cwd=cwd, env=env,
+               if_missing=f"the campaign has a [slurm] table, but {words[0]} is not on PATH")
     if done.returncode != 0:
         raise Failure(f"{words[0]} failed: {done.stderr.strip()}")
     return done.stdout

@@ -1,11 +1,11 @@
 """One setting that can be shown, changed and restored."""
 
-import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ..commands import ask
 from ..errors import Failure
 
 # A vendor tool takes seconds to wake a node's GPUs; one that takes longer than this has hung.
@@ -62,14 +62,8 @@ def one_line(text: str) -> str:
 
 
 def run_tool(*command: str) -> str:
-    """A vendor tool's output. With no terminal, one that calls sudo fails instead of asking."""
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                              errors="replace", timeout=_TOOL_TIMEOUT_S, start_new_session=True)
-    except subprocess.TimeoutExpired:
-        raise Failure(f"{command[0]} gave no answer in {_TOOL_TIMEOUT_S} s") from None
-    except OSError as error:
-        raise Failure(f"cannot run {command[0]}: {error.strerror}") from None
+    """A vendor tool's output."""
+    done = ask(command, _TOOL_TIMEOUT_S)
     if done.returncode != 0:
         said = one_line(done.stderr.strip() or done.stdout)
         raise Failure(f"{command[0]} exited with status {done.returncode}: {said}")
