@@ -48,11 +48,13 @@ def test_both_places_have_their_lines_in_report_and_log(build, observe, tmp_path
     found = observe(build.info["mpicc"], "-g", SOURCE, link=link)
     logs = list((tmp_path / "logs").iterdir())
     assert len(logs) == (2 if link else 1)
+    fetch_blocks = build.family == "openmpi" and build.mpi_version >= (5, 0)
+    waits_in = "MPI_Fetch_and_op" if fetch_blocks else "MPI_Win_flush"
     for source in (found, places(logs[0]), places(tmp_path / "logs")):
         for function, absent_rank in (("gather", 0), ("scatter", 1)):
             place = within(function, source)
-            assert (place["call"], place["absent_rank"]) == ("MPI_Win_flush", absent_rank)
-            assert place["waiting_at"][0] == f"fetch {line_of('waits')}"
+            assert (place["call"], place["absent_rank"]) == (waits_in, absent_rank)
+            assert place["waiting_at"][0] == f"fetch {line_of(waits_in)}"
             assert [frame.split()[0] for frame in place["waiting_at"]] == [
                 "fetch", function, "main"]
             assert place["absent_until"][0] == f"{function} {line_of(f'{function} returns')}"

@@ -7,8 +7,8 @@ static MPI_Win window;
 static int rank;
 
 static inline __attribute__((always_inline)) void fetch(int target) {
-  MPI_Fetch_and_op(cells, cells + 1, MPI_LONG, target, 0, MPI_SUM, window);
-  MPI_Win_flush(target, window);  // waits
+  MPI_Fetch_and_op(cells, cells + 1, MPI_LONG, target, 0, MPI_SUM, window);  // MPI_Fetch_and_op
+  MPI_Win_flush(target, window);                                             // MPI_Win_flush
 }
 
 static void gather(void) {
