@@ -128,7 +128,7 @@ class Policy {
   struct {
     Time since;
     std::size_t sent, received;
-  } stream_{};  // The wake-ups in a row that have each led to a pause.
+  } stream_{};  // The wake-ups of this absence that have led to a pause, one after another.
   Time last_unannounced_{}, last_hidden_wait_{};
 };
 

@@ -220,6 +220,16 @@ TEST(Policy, AnExchangeSleepsForAsLongAsItsDataMayTake) {
   EXPECT_EQ(after(Demand::kMessages, 8 << 20, 40).until, Time{1h} + 4ms);
 }
 
+TEST(Policy, EachStepsExchangeIsJudgedByItsOwnSize) {
+  Policy policy{{}, {}};
+  for (Time now{1h}; now < Time{1h} + 100ms; now += 10ms) {
+    const Burst burst{.worked = true, .sent = 125'000};
+    const Wakeup seen{
+        .at = now, .demand = Demand::kMessages, .returned = now - 1ms, .burst = burst};
+    EXPECT_EQ(policy.next(seen, now).until, now + 1ms);
+  }
+}
+
 TEST(Policy, LargeRequestsToAWindowAreNotTakenForAStream) {
   const Program updates{.compute = 40ms, .gap = 300us, .bytes = 64 << 10, .answer = 8};
   EXPECT_LT(Simulation{}.run(updates, 2s).quantile(0.9), 100us);
