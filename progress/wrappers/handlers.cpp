@@ -12,7 +12,11 @@ struct Deferred {
   std::deque<std::function<void()>> handlers;
 };
 
+#ifdef OPEN_MPI
 using FortranHandler = void(MPI_Fint*, int*, ...);
+#else
+using FortranHandler = void(int*, int*, ...);  // Never called. The standard ABI has no MPI_Fint.
+#endif
 
 // Only version 6 has the last parameter, and earlier ones do not read it.
 void* create_fortran_handler(int kind, FortranHandler* handler, int language, void* converter) {
