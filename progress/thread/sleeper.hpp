@@ -66,6 +66,7 @@ class Sleeper {
   [[nodiscard]] bool listening() const;
 
  private:
+  void wake();
   void unset();
   void set(bool listen, bool alarm);
   [[nodiscard]] std::uint64_t sum_of_calls() const;
@@ -77,7 +78,6 @@ class Sleeper {
   // Two epoll sets: the MPI's descriptors, and one that holds the first.
   const int watched_set_, switch_;
   // The thread's own.
-  Time until_ = kNever;
   std::uint64_t calls_seen_ = 0;
   std::uint32_t rings_seen_ = 0;
 
@@ -95,6 +95,7 @@ class Sleeper {
   std::atomic<Time> returned_{kNever};
   // Sequentially consistent with the gate's holds: the thread sees a start, or is rung.
   std::atomic<bool> parked_{false};
+  std::atomic<Time> until_{kNever};  // The plan's, until the program ends the sleep.
 };
 
 }  // namespace overlap::progress

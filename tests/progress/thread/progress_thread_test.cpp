@@ -118,6 +118,16 @@ TEST_P(ThreadTest, PollsOnlyWhileStartedAndThenParks) {
   EXPECT_EQ(polls(), at_stop);
 }
 
+TEST_P(ThreadTest, AStartIsNotLostWhenALoanComesAtTheSameMoment) {
+  launch();
+  ASSERT_TRUE(eventually([&] { return sleeper_->parked(); }));
+  ASSERT_TRUE(rests());
+  bell_.knock = Bell::kLent;
+  sleeper_->start();
+  ASSERT_TRUE(eventually([&] { return bell_.knock == Bell::kNoKnock; }));
+  EXPECT_TRUE(polls_after(polls()));
+}
+
 TEST_P(ThreadTest, EndsAndLeavesAloneAFileThatTookItsSocketsNumber) {
   int program[2]{};
   ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, program), 0);
