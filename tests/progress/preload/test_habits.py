@@ -96,7 +96,7 @@ def test_sessions_only_program_is_untouched_with_one_notice(preloaded):
 
 def test_warns_once_about_the_thread_of_mpich(preloaded, build):
     done = preloaded("habits", "late", env={"MPIR_CVAR_ASYNC_PROGRESS": 1})
-    assert done.stderr.count("MPIR_CVAR_ASYNC_PROGRESS") == (build.family == "mpich")
+    assert done.stderr.count("MPIR_CVAR_ASYNC_PROGRESS") == (build.family != "openmpi")
 
 
 def test_many_more_ranks_than_cores(preloaded):
