@@ -128,6 +128,18 @@ TEST_P(ThreadTest, AStartIsNotLostWhenALoanComesAtTheSameMoment) {
   EXPECT_TRUE(polls_after(polls()));
 }
 
+TEST_P(ThreadTest, RestsOnceNothingIsInFlight) {
+  launch(Gate::has_membarrier(), {});
+  sleeper_->start();
+  ASSERT_TRUE(polls_after(0));
+  sleeper_->set_demand(0, false);
+  EXPECT_TRUE(eventually([&] {
+    const long before = polls();
+    std::this_thread::sleep_for(60ms);
+    return polls() == before;
+  }));
+}
+
 TEST_P(ThreadTest, EndsAndLeavesAloneAFileThatTookItsSocketsNumber) {
   int program[2]{};
   ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, program), 0);
