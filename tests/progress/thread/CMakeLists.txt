@@ -1,4 +1,4 @@
-set(tests ../node/doorbell_test.cpp policy_test.cpp progress_thread_test.cpp)
+set(tests ../node/doorbell_test.cpp ../node/loan_test.cpp policy_test.cpp progress_thread_test.cpp)
 # ThreadSanitizer sees only what was compiled for it, and excludes the other sanitizers.
 if(OVERLAP_SANITIZE)
   overlap_gtest(thread_test SOURCES ${tests} LIBRARIES progress_thread)
